@@ -1,0 +1,137 @@
+"""Which class and function each line of a file is in.
+
+This goes by indentation instead of parsing: it is many times faster, and it also works on a
+fragment, on a file with conflict marks, and on syntax newer than the running Python.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from vpq.text import indent_of
+
+MODULE_HEADING = "<module>"
+
+_PYTHON_DEFINITION = re.compile(r"[ \t]*(?:async[ \t]+)?(class|def)[ \t]+(\w+)")
+_C_DEFINITION = re.compile(r"()(?=[A-Za-z_])(?:[^(=;]*[\s*&:])?(\w+)\s*\([^;]*$")
+_C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
+_COMMENT_OR_STRING = re.compile(
+    r"""\#[^\n]*
+      | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
+      | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+      | "[^"\\\n]*(?:\\.[^"\\\n]*)*"
+      | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Definition(NamedTuple):
+    keyword: str
+    name: str
+    indent: int
+    line: int
+
+
+Chain = tuple[Definition, ...]
+Scope = tuple[str, ...]
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
+def definition_pattern(path: str) -> re.Pattern[str] | None:
+    """Matches a line that opens a scope, giving its keyword and name."""
+    if is_python(path):
+        return _PYTHON_DEFINITION
+    return _C_DEFINITION if path.endswith(_C_SUFFIXES) else None
+
+
+def depth_of(line: str) -> int:
+    """A line's indentation, where a closing bracket still counts as inside what it closes."""
+    return indent_of(line) + line.lstrip().startswith((")", "]", "}", "{"))
+
+
+def enclosing(chain: Chain, depth: int) -> Chain:
+    while chain and chain[-1].indent >= depth:
+        chain = chain[:-1]
+    return chain
+
+
+def names(chain: Chain) -> Scope:
+    return tuple(definition.name for definition in chain)
+
+
+def first_depth(lines: Sequence[str]) -> int | None:
+    """The depth of the first line of code, or failing that of the first comment."""
+    written = [line for line in lines if line.strip()]
+    code = (line for line in written if not line.lstrip().startswith("#"))
+    return depth_of(next(code, written[0])) if written else None
+
+
+class Outline:
+    def __init__(self, path: str, lines: Sequence[str], opened: Chain = ()) -> None:
+        self.path = path
+        self.lines = lines
+        self._pattern = definition_pattern(path)
+        self._open_before = [opened]
+
+    @cached_property
+    def quoted(self) -> dict[int, str]:
+        """The lines that begin inside a string, each with the text before its opening quote."""
+        found: dict[int, str] = {}
+        if not is_python(self.path):
+            return found
+        text = "".join(self.lines)
+        line = counted_to = 0
+        for match in _COMMENT_OR_STRING.finditer(text):
+            if "\n" in match[0]:
+                start = match.start()
+                line += text.count("\n", counted_to, start)
+                counted_to = start
+                opener = text[text.rfind("\n", 0, start) + 1 : start]
+                found.update(
+                    dict.fromkeys(range(line + 1, line + 1 + match[0].count("\n")), opener)
+                )
+        return found
+
+    def chain_at(self, index: int, depth: int | None) -> Chain:
+        """The definitions around a line of this depth, were it to stand before line `index`."""
+        if not self._pattern:
+            return ()
+        self._read_to(index)
+        chain = self._open_before[min(index, len(self.lines))]
+        return chain if depth is None or index in self.quoted else enclosing(chain, depth)
+
+    @cached_property
+    def scopes(self) -> set[Scope]:
+        self._read_to(len(self.lines))
+        return {names(chain) for chain in set(self._open_before)} | {()}
+
+    def git_heading(self, index: int) -> str:
+        """What git writes after `@@` for a hunk that starts at this line."""
+        above = (self.lines[i] for i in range(min(index, len(self.lines)) - 1, -1, -1))
+        line = next((x for x in above if x[0].isalpha() or x[0] in "_$"), "")
+        return line[:80].rstrip()
+
+    def full_heading(self, index: int, depth: int | None) -> str:
+        chain = self.chain_at(index, depth)
+        return ": ".join(f"{each.keyword} {each.name}" for each in chain) or MODULE_HEADING
+
+    def _read_to(self, index: int) -> None:
+        if not self._pattern:
+            return
+        open_before, quoted, match = self._open_before, self.quoted, self._pattern.match
+        chain = open_before[-1]
+        for number in range(len(open_before) - 1, min(index, len(self.lines))):
+            line = self.lines[number]
+            code = line.lstrip()
+            if code and code[0] not in "#/)]}{" and number not in quoted:
+                indent = len(line) - len(code)
+                if chain and chain[-1].indent >= indent:
+                    chain = enclosing(chain, indent)
+                if (not indent or code[0] in "acd") and (found := match(line)):
+                    chain = (*chain, Definition(found[1], found[2], indent, number))
+            open_before.append(chain)

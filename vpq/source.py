@@ -1,0 +1,63 @@
+"""Read-only views of vLLM's files: a tree on disk, a release, or either with changes on top."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+from vpq.layout import PACKAGE
+from vpq.text import File
+
+
+class Source(ABC):
+    @abstractmethod
+    def read(self, path: str) -> File | None:
+        """The file at a path relative to the folder that holds `vllm/`, if there is one."""
+
+    @abstractmethod
+    def paths(self) -> Iterable[str]:
+        """Every source file. This may be slow: it is for finding code that moved."""
+
+    def covers(self, path: str) -> bool:
+        """Could this kind of tree hold the path? An install holds only the package."""
+        return path.startswith(PACKAGE)
+
+    def exists(self, path: str) -> bool:
+        return self.read(path) is not None
+
+    def has_folder(self, path: str) -> bool:
+        return any(other.startswith(f"{path}/") for other in self.paths())
+
+    def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027
+        """Say that these files are about to be read, so that a remote source can batch."""
+
+    def search(self, suffix: str, needle: bytes) -> Iterator[str]:
+        """The files of one type that contain `needle`."""
+        paths = [path for path in self.paths() if path.endswith(suffix)]
+        self.prefetch(paths)
+        return (path for path in paths if (file := self.read(path)) and needle in file.data)
+
+
+class Overlay(Source):
+    """A source with changes that exist only in memory. `None` stands for a deleted file."""
+
+    def __init__(self, below: Source, changes: dict[str, File | None] | None = None) -> None:
+        self.below = below
+        self.changes = changes or {}
+
+    def read(self, path: str) -> File | None:
+        return self.changes[path] if path in self.changes else self.below.read(path)
+
+    def paths(self) -> Iterable[str]:
+        kept = (path for path in self.below.paths() if path not in self.changes)
+        return [*kept, *(path for path, file in self.changes.items() if file)]
+
+    def covers(self, path: str) -> bool:
+        return self.below.covers(path)
+
+    def exists(self, path: str) -> bool:
+        return bool(self.changes[path]) if path in self.changes else self.below.exists(path)
+
+    def has_folder(self, path: str) -> bool:
+        return self.below.has_folder(path) or any(p.startswith(f"{path}/") for p in self.changes)
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self.below.prefetch(paths)

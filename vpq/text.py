@@ -1,0 +1,78 @@
+"""Bytes, text and lines. Any bytes survive the round trip."""
+
+import codecs
+import hashlib
+import io
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class File(NamedTuple):
+    data: bytes
+    mode: int = 0o644
+
+    @property
+    def lines(self) -> list[str]:
+        return split_lines(decode(self.data))
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
+
+
+class Splice(NamedTuple):
+    """Lines `start:end` become `lines`."""
+
+    start: int
+    end: int
+    lines: Sequence[str]
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode_saved(data: bytes) -> str:
+    """Decode a file as an editor or PowerShell saved it, without its byte-order mark."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    if len(data) > 3 and data[1] == data[3] == 0 != data[0]:
+        return data.decode("utf-16-le")
+    return decode(data.removeprefix(codecs.BOM_UTF8))
+
+
+def split_lines(text: str) -> list[str]:
+    """Split at line feeds alone, as git does; `str.splitlines` also splits at form feeds."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def spliced(lines: Sequence[str], splices: Iterable[Splice]) -> list[str]:
+    """Apply splices that are in order and don't overlap."""
+    result: list[str] = []
+    done = 0
+    for start, end, new in splices:
+        result += lines[done:start]
+        result += new
+        done = end
+    result += lines[done:]
+    return result
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest_of(file: File | None) -> str | None:
+    return digest(file.data) if file else None
