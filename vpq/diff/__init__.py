@@ -1,0 +1,1 @@
+"""Text to patch values and back. Nothing here touches a file."""

@@ -1,0 +1,122 @@
+"""Reading a patch file: prose, mails and diffs, with nothing diff-like passed over."""
+
+import re
+from collections.abc import Sequence
+
+from vpq.diff.hunks import starts_file
+from vpq.diff.model import FileDiff, Patch
+from vpq.diff.sections import read_section
+from vpq.diff.unpack import patch_lines
+from vpq.errors import InputError
+
+_MAIL_START = re.compile(r"From [0-9a-f]{7,} |commit [0-9a-f]{40}\b")
+_FENCE = re.compile(r"(?:```|~~~)")
+_SECTION_LABEL = re.compile(r"(?:Index: \S|={20,}\s*$|diff -\w)")
+_CHANGED_LINE = re.compile(r"\+|-(?!-+\s*$| \S)")
+_BINARY_NOTICE = re.compile(r"Binary files .* and (.*) differ")
+_OTHER_FORMATS = (
+    (re.compile(r"\*{15}\s*$"), "a context-format diff (diff -c)"),
+    (re.compile(r"diff --(?:cc|combined) |@@@ -"), "a combined diff of a merge"),
+    (re.compile(r"\d+(?:,\d+)?[acd]\d+(?:,\d+)?\s*$"), "a normal-format diff"),
+)
+
+
+def parse_patch(data: bytes, name: str) -> Patch:
+    """The file as one patch. Several mails apply one after the other."""
+    mails = parse_mails(data, name)
+    return Patch(
+        "".join(mail.header for mail in mails),
+        tuple(file for mail in mails for file in mail.files),
+        tuple(warning for mail in mails for warning in mail.warnings),
+    )
+
+
+def parse_mails(data: bytes, name: str) -> list[Patch]:
+    """One patch for each mail in the file. Without mails, there is one."""
+    try:
+        lines = patch_lines(data)
+        patches = _read(lines)
+        if not patches:
+            raise _no_diff(lines)
+    except InputError as error:
+        raise InputError(f"can't read {name}: {error.cause}", *error.hints) from None
+    return patches
+
+
+def split_header(data: bytes) -> tuple[str, str]:
+    """The text above the diff, and the rest. This also takes a patch with no diff yet."""
+    lines = patch_lines(data)
+    end = next((at for at in range(len(lines)) if _starts_section(lines, at)), len(lines))
+    header = _as_header(lines[:end])
+    return header, "".join(lines[end:])
+
+
+def _starts_section(lines: Sequence[str], at: int) -> bool:
+    return lines[at].startswith("diff --git ") or starts_file(lines, at)
+
+
+def _read(lines: list[str]) -> list[Patch]:
+    patches: list[Patch] = []
+    header: list[str] = []
+    files: list[FileDiff] = []
+    warnings: list[str] = []
+    after_hunk = False
+    at = 0
+    while at < len(lines):
+        line = lines[at]
+        if _starts_section(lines, at):
+            file, at = read_section(lines, at, warnings)
+            files.append(file)
+            after_hunk = not file.unsupported
+            continue
+        if files and _MAIL_START.match(line):
+            patches.append(Patch(_as_header(header), tuple(files), tuple(warnings)))
+            header, files, warnings, after_hunk = [], [], [], False
+        _check_prose(line, at + 1, after_hunk, warnings)
+        after_hunk = after_hunk and not _FENCE.match(line) and line != "-- \n"
+        if binary := _BINARY_NOTICE.match(line):
+            files.append(FileDiff(binary[1], binary[1], unsupported="a binary file"))
+        elif not files:
+            header.append(line)
+        at += 1
+    if files:
+        patches.append(Patch(_as_header(header), tuple(files), tuple(warnings)))
+    elif patches:
+        cause = f"line {len(lines) - len(header) + 1}: the last mail has no diff"
+        raise InputError(cause, "it may be cut off: get the patch again, or remove that mail")
+    return patches
+
+
+def _check_prose(line: str, number: int, after_hunk: bool, warnings: list[str]) -> None:
+    for pattern, kind in _OTHER_FORMATS:
+        if pattern.match(line):
+            hint = "make it again with `diff -u` or `git diff`"
+            raise InputError(f"line {number}: this is {kind}, not a unified diff", hint)
+    is_stray = line.startswith(("@@ -", "+++ ")) or (
+        after_hunk and (line.startswith(("@@", "diff --g")) or _CHANGED_LINE.match(line))
+    )
+    if is_stray:
+        raise InputError(
+            f"line {number}: this looks like part of a diff, but belongs to no hunk",
+            "a line above it may have been wrapped, or have lost its first character",
+        )
+    if line.startswith("Only in "):
+        warnings.append(f"line {number}: a file is only named, not included; use `diff -N`")
+    elif re.match(r"[>\s]+@@ -\d", line):
+        warnings.append(f"line {number}: an indented or quoted hunk is taken as prose")
+
+
+def _as_header(lines: list[str]) -> str:
+    end = len(lines)
+    while end and (_SECTION_LABEL.match(lines[end - 1]) or _FENCE.match(lines[end - 1])):
+        end -= 1
+    return "".join(lines[:end]).replace("\r\n", "\n")
+
+
+def _no_diff(lines: list[str]) -> InputError:
+    text = "".join(lines[:50]).strip().lower()
+    if not text:
+        return InputError("it is empty", "if it was downloaded, get it again")
+    if text.startswith("<") and re.search("<html|<!doctype", text):
+        return InputError("it is an HTML page, not a patch", "download the raw .diff or .patch")
+    return InputError("it holds no unified diff", "make one with `git diff` or `diff -u`")

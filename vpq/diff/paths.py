@@ -1,0 +1,122 @@
+"""Settling what a patch's paths mean in a tree: one mapping for the whole patch."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vpq.diff.model import FileDiff, Patch
+from vpq.errors import Refusal, some
+from vpq.layout import PACKAGE, TOP_LEVEL
+from vpq.source import Source
+
+
+class _Mapping(NamedTuple):
+    """Drop leading folders, then put `prefix` in front."""
+
+    strip: int
+    prefix: str = ""
+
+    def __call__(self, path: str) -> str:
+        return self.prefix + "/".join(_parts(path)[self.strip :])
+
+
+def map_paths(patch: Patch, source: Source, strip: int | None = None) -> Patch:
+    """Rewrite the paths relative to the folder that holds `vllm/`."""
+    written = [path for file in patch.files for path in file.paths]
+    for path in written:
+        if ".." in path.split("/") or "\0" in path:
+            raise _outside(path)
+    mapping = _choose(patch.files, written, source, strip)
+
+    def mapped(path: str | None) -> str | None:
+        if path is None:
+            return None
+        result = mapping(path)
+        guarded = any(
+            part in (".git", ".vpq", ".vpq-journal") for part in result.lower().split("/")
+        )
+        if guarded or (path.startswith("/") and "vllm" not in _parts(path)):
+            raise _outside(path)
+        return result
+
+    files = (
+        f._replace(old_path=mapped(f.old_path), new_path=mapped(f.new_path)) for f in patch.files
+    )
+    return patch._replace(files=tuple(files))
+
+
+def _outside(path: str) -> Refusal:
+    return Refusal(
+        f"the patch names {path}, which is outside vLLM's source",
+        "write its paths from the folder that holds vllm/, as in a/vllm/envs.py",
+    )
+
+
+def _parts(path: str) -> list[str]:
+    """A leading `.` or `/` counts as one folder, as it does for `patch -p`."""
+    first, *rest = path.split("/")
+    return [first, *(part for part in rest if part not in ("", "."))]
+
+
+def _choose(
+    files: Sequence[FileDiff], written: list[str], source: Source, strip: int | None
+) -> _Mapping:
+    depth = min(len(_parts(path)) for path in written)
+    if strip is not None and strip >= depth:
+        raise Refusal(f"-p{strip} leaves nothing of {some(written)}", "lower it, or leave it out")
+    usual = _Mapping(1 if strip is None else strip)
+    if any(usual(path).startswith(PACKAGE) for path in written) and not any(
+        usual(path).startswith(PACKAGE * 2) for path in written
+    ):
+        return usual
+
+    candidates = list(_candidates(written, depth, source, strip))
+    fits = {mapping: _fit(mapping, files, source) for mapping in candidates}
+    best = max(fits.values())
+    if best == (0, 0):
+        named = (m for m in candidates if not m.prefix and _top(m(written[0])) in TOP_LEVEL)
+        return next(named, candidates[0])
+    winners = {mapping(written[0]): mapping for mapping in candidates if fits[mapping] == best}
+    if len(winners) > 1:
+        raise Refusal(
+            f"{written[0]} could mean {' or '.join(winners)}",
+            "write the patch's paths from the folder that holds vllm/, or give -pN",
+        )
+    return winners.popitem()[1]
+
+
+def _top(path: str) -> str:
+    return path.partition("/")[0]
+
+
+def _candidates(
+    written: list[str], depth: int, source: Source, strip: int | None
+) -> Iterator[_Mapping]:
+    """Never strip a real folder: `v1/utils.py` must not come to mean `utils.py`."""
+    parts = _parts(written[0])
+    if strip is not None:
+        levels = [strip]
+    elif depth == 1 or parts[0] in TOP_LEVEL or source.has_folder(PACKAGE + parts[0]):
+        levels = [0]
+    else:
+        levels = [1] if parts[0] in ("a", "b", ".", "") else [1, 0]
+    for level in levels:
+        yield _Mapping(level)
+        # Paths under tests/ or csrc/ are what they say, even where the tree has no such folder.
+        if all(_parts(path)[level] not in TOP_LEVEL - {"benchmarks"} for path in written):
+            yield _Mapping(level, PACKAGE)
+    if strip is None:
+        for level, part in enumerate(parts[: depth - 1]):
+            if part == "vllm" or (level and part in TOP_LEVEL and "vllm" not in parts[level:]):
+                yield _Mapping(level)
+
+
+def _fit(mapping: _Mapping, files: Sequence[FileDiff], source: Source) -> tuple[int, int]:
+    """How many of the files to change exist, and how many new ones have their folder."""
+    existing = folders = 0
+    for file in files:
+        paths = [path for path in map(mapping, file.paths) if source.covers(path)]
+        if file.old_path:
+            existing += any(source.exists(path) for path in paths)
+        elif paths and "/" in mapping(file.path).removeprefix(mapping.prefix):
+            folders += source.has_folder(paths[0].rpartition("/")[0])
+    return existing, folders
