@@ -5,6 +5,7 @@ fragment, on a file with conflict marks, and on syntax newer than the running Py
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,10 +13,13 @@ from typing import NamedTuple
 from vpq.text import indent_of
 
 MODULE_HEADING = "<module>"
+C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
+CMAKE_SUFFIXES = (".cmake", "CMakeLists.txt")
 
 _PYTHON_DEFINITION = re.compile(r"[ \t]*(?:async[ \t]+)?(class|def)[ \t]+(\w+)")
 _C_DEFINITION = re.compile(r"()(?=[A-Za-z_])(?:[^(=;]*[\s*&:])?(\w+)\s*\([^;]*$")
-_C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
+_CMAKE_DEFINITION = re.compile(r"(function|macro) *\( *(\w+)")
+_JSON_DEFINITION = re.compile(r'() *"([^"]*)": *[{\[]\s*$')
 _COMMENT_OR_STRING = re.compile(
     r"""\#[^\n]*
       | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
@@ -46,7 +50,11 @@ def definition_pattern(path: str) -> re.Pattern[str] | None:
     """Matches a line that opens a scope, giving its keyword and name."""
     if is_python(path):
         return _PYTHON_DEFINITION
-    return _C_DEFINITION if path.endswith(_C_SUFFIXES) else None
+    if path.endswith(C_SUFFIXES):
+        return _C_DEFINITION
+    if path.endswith(CMAKE_SUFFIXES):
+        return _CMAKE_DEFINITION
+    return _JSON_DEFINITION if path.endswith(".json") else None
 
 
 def depth_of(line: str) -> int:
@@ -110,11 +118,21 @@ class Outline:
         self._read_to(len(self.lines))
         return {names(chain) for chain in set(self._open_before)} | {()}
 
+    def body(self, scope: Scope) -> list[str]:
+        """The lines of a definition, with its first and all that are nested in it."""
+        self._read_to(len(self.lines))
+        inside = {chain for chain in set(self._open_before) if names(chain)[: len(scope)] == scope}
+        after_each = zip(self.lines, self._open_before[1:], strict=False)
+        return [line for line, chain in after_each if chain in inside]
+
     def git_heading(self, index: int) -> str:
         """What git writes after `@@` for a hunk that starts at this line."""
-        above = (self.lines[i] for i in range(min(index, len(self.lines)) - 1, -1, -1))
-        line = next((x for x in above if x[0].isalpha() or x[0] in "_$"), "")
-        return line[:80].rstrip()
+        above = bisect_left(self._headings, index)
+        return self.lines[self._headings[above - 1]][:80].rstrip() if above else ""
+
+    @cached_property
+    def _headings(self) -> list[int]:
+        return [n for n, line in enumerate(self.lines) if line[0].isalpha() or line[0] in "_$"]
 
     def full_heading(self, index: int, depth: int | None) -> str:
         chain = self.chain_at(index, depth)
@@ -132,6 +150,6 @@ class Outline:
                 indent = len(line) - len(code)
                 if chain and chain[-1].indent >= indent:
                     chain = enclosing(chain, indent)
-                if (not indent or code[0] in "acd") and (found := match(line)):
+                if (not indent or code[0] in 'acd"') and (found := match(line)):
                     chain = (*chain, Definition(found[1], found[2], indent, number))
             open_before.append(chain)

@@ -23,7 +23,7 @@ _C_TEXT = r'//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)\''
 
 def new_problems(before: Source, changes: dict[str, File | None]) -> list[Placement]:
     after = Overlay(before, changes)
-    found = []
+    found: list[Placement] = []
     for path, file in changes.items():
         problems = Counter(_problems(path, file, after))
         if problems:

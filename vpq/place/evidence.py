@@ -1,48 +1,52 @@
-"""Finding the places where an edit could go, and weighing what speaks for each."""
+"""Weighing what speaks for a place. The unit is one long line that stands once in its file."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from vpq.outline import Scope, first_depth
-from vpq.place.home import Home
-from vpq.place.rewrap import find_rewrapped
-from vpq.place.target import Target, key_of, written
-from vpq.text import indent_of
+from vpq.outline import Scope
+from vpq.place.sought import REACH, Passage
+from vpq.place.target import Span, Target, key_of, written
 
-# How many written lines of context count on each side, and how far a match may be from its place.
-REACH = 20
-# More places than this are a tie, which keeps the work linear in the file's size.
-MOST_PLACES = 200
-
-
-class Sought(NamedTuple):
-    """An edit, with all that is known about where it belongs."""
-
-    above: Sequence[str]
-    removed: Sequence[str]
-    added: Sequence[str]
-    below: Sequence[str]
-    home: Home
+# More than chance: a short line of its own, or a common long one.
+SOME = 0.2
+# The least that places an edit in a function that is known, and in one that is not.
+ENOUGH_AT_HOME = 0.4
+ENOUGH = 1.0
+# The least that follows an edit out of its function, or shows it present without its context.
+PLENTY = 2.0
+# A runner-up with this share of the best place's evidence makes a tie.
+TIE = 0.8
+# Context this many lines away counts half.
+_HALF_DISTANCE = 8
 
 
 class Side(NamedTuple):
+    """How the context on one side of an edit agrees with the lines on that side of a place."""
+
     support: float
     # The weight of the context that stands right against the place, with nothing between.
     contact: float
+    # The weight of the context that is there, and of that which is not.
+    found: float
+    missing: float
+    # For each line that is there: how many written lines out it is, in the patch and in the file.
+    pairs: tuple[tuple[int, int], ...]
 
 
 class Site(NamedTuple):
-    """Lines that hold the edit's old side, or its new side if `done`."""
+    """Lines that hold an edit's old side, or its new side if `done`."""
 
-    span: range
+    span: Span
+    # The change of indentation.
     shift: int
     scope: Scope
     done: bool
+    # That side has no written lines, so only its neighbours show the place.
+    is_gap: bool
+    rewrapped: bool
     own: float
     above: Side
     below: Side
-    rewrapped: bool = False
 
     @property
     def context(self) -> float:
@@ -52,107 +56,42 @@ class Site(NamedTuple):
     def score(self) -> float:
         return self.own + self.context
 
-
-class TooManyPlaces(Exception):
-    pass
-
-
-def find_sites(target: Target, sought: Sought, home: Home, done: bool) -> list[Site]:
-    block = sought.added if done else sought.removed
-    depth = first_depth([*sought.removed, *sought.added])
-
-    def at_home(places: Iterator[tuple[range, int]]) -> list[tuple[range, int, Scope]]:
-        scoped = (
-            (span, shift, target.scope_at(span.start, None if depth is None else depth + shift))
-            for span, shift in places
-        )
-        return [place for place in scoped if home.admits(place[2])]
-
-    rewrapped = False
-    if written(block):
-        places = at_home(_shifted(target, block, target.find(block), check=True))
-        if not places:
-            places = at_home(_shifted(target, block, find_rewrapped(target, block), check=False))
-            rewrapped = True
-    else:
-        places = at_home(_gaps(target, sought))
-    if len(places) > MOST_PLACES:
-        raise TooManyPlaces
-    own = target.weight_of(block)
-    return [
-        Site(span, shift, scope, done, own, *sides(target, sought, span), rewrapped)
-        for span, shift, scope in dict.fromkeys(places)
-    ]
+    @property
+    def is_mostly_there(self) -> bool:
+        found = self.own + self.above.found + self.below.found
+        return found > self.above.missing + self.below.missing
 
 
-def sides(target: Target, sought: Sought, span: range) -> tuple[Side, Side]:
-    start, end = target.rank_at(span.start), target.rank_at(span.stop)
+def sides(target: Target, passage: Passage, span: Span) -> tuple[Side, Side]:
+    start, stop = target.ranks_of(span)
     above = target.keys[max(start - 2 * REACH, 0) : start][::-1]
-    below = target.keys[end : end + 2 * REACH]
-    return _side(target, sought.above[::-1], above), _side(target, sought.below, below)
+    below = target.keys[stop : stop + 2 * REACH]
+    return _side(target, passage.above, above), _side(target, passage.below, below)
 
 
-def _side(target: Target, context: Sequence[str], found: list[str]) -> Side:
+def support(target: Target, passage: Passage, span: Span) -> float:
+    return sum(side.support for side in sides(target, passage, span))
+
+
+def _side(target: Target, context: Sequence[str], keys: list[str]) -> Side:
     """Match context outward from the place, in order. Lines count for less the further off."""
-    support = contact = 0.0
+    support = contact = found = missing = 0.0
+    pairs: list[tuple[int, int]] = []
     cursor = 0
-    touching = True
     for position, line in enumerate(written(context)[:REACH]):
         key = key_of(line)
         weight = target.weight(key)
         # A line that says little may not leap far, or it would hide the better lines behind it.
-        window = found[cursor : cursor + 2 + int(weight * REACH)]
+        window = keys[cursor : cursor + 2 + int(weight * REACH)]
         if key not in window:
-            touching = False
+            missing += weight
             continue
-        cursor += window.index(key) + 1
-        touching = touching and cursor == position + 1
-        contact += weight * touching
-        support += weight / (1 + (max(cursor - 1, position) + abs(cursor - 1 - position)) / 8)
-    return Side(support, contact)
-
-
-def _shifted(
-    target: Target, block: Sequence[str], spans: list[range], check: bool
-) -> Iterator[tuple[range, int]]:
-    """Each span with its change of indentation, which must be the same on all lines of code."""
-    lines = written(block)
-    for span in spans:
-        numbers = [number for number in span if target.lines[number].strip()]
-        shifts = [
-            (indent_of(target.lines[number]) - indent_of(line), number in target.quoted)
-            for number, line in zip(numbers, lines, strict=False)
-        ]
-        shift = shifts[0][0]
-        if not check or all(each == shift or (quoted and not each) for each, quoted in shifts):
-            yield _with_blanks(target, block, span), shift
-
-
-def _with_blanks(target: Target, block: Sequence[str], span: range) -> range:
-    """Widen a span over the blank lines that the block starts and ends with."""
-    before = min(_blanks(block), _blanks(target.lines[max(span.start - 9, 0) : span.start][::-1]))
-    after = min(_blanks(block[::-1]), _blanks(target.lines[span.stop : span.stop + 9]))
-    return range(span.start - before, span.stop + after)
-
-
-def _blanks(lines: Sequence[str]) -> int:
-    return sum(1 for _ in takewhile(str.isspace, lines))
-
-
-def _gaps(target: Target, sought: Sought) -> Iterator[tuple[range, int]]:
-    """The gaps between lines that touch the edit's nearest written neighbour, on either side."""
-    lost = 0 if written(sought.removed) else len(sought.removed)
-    for line in written(sought.above)[-1:]:
-        for rank in target.ranks.get(key_of(line), ()):
-            number = target.numbers[rank]
-            room = _blanks(target.lines[number + 1 : number + 10])
-            start = number + 1 + min(_blanks(sought.above[::-1]), room)
-            stop = min(start + lost, number + 1 + room)
-            yield range(start, stop), indent_of(target.lines[number]) - indent_of(line)
-    for line in written(sought.below)[:1]:
-        for rank in target.ranks.get(key_of(line), ()):
-            number = target.numbers[rank]
-            room = _blanks(target.lines[max(number - 9, 0) : number][::-1])
-            stop = number - min(_blanks(sought.below), room)
-            start = max(stop - lost, number - room)
-            yield range(start, stop), indent_of(target.lines[number]) - indent_of(line)
+        at = cursor + window.index(key)
+        if at == position == len(pairs):
+            contact += weight
+        distance = max(at, position) + abs(at - position)
+        support += weight / (1 + distance / _HALF_DISTANCE)
+        found += weight
+        pairs.append((position, at))
+        cursor = at + 1
+    return Side(support, contact, found, missing, tuple(pairs))

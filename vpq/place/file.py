@@ -2,14 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import pairwise
 
-from vpq.diff.model import FileDiff, Hunk
+from vpq.diff.model import FileDiff
 from vpq.place.conform import conformed
-from vpq.place.exact import Match, placed_at
-from vpq.place.home import Home
-from vpq.place.hunk import Hints, Known, homes, place_hunk
-from vpq.place.nearest import explained
+from vpq.place.exact import match_at, placed_at
+from vpq.place.hints import Changes, Hints, Known
+from vpq.place.hunk import BY_NUMBER, place_hunk, refused
 from vpq.place.outcome import Fate, Placement
 from vpq.place.target import Target
 from vpq.text import encode
@@ -19,111 +17,86 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def locate_in_base(base: Target | None, diff: FileDiff) -> list[Known | None]:
+def hints_for(diff: FileDiff, base: Target | None) -> list[Hints]:
+    """A base teaches nothing about a hunk that is not in it as written."""
+    blind = [Hints(Changes(diff.path, diff.hunks))] * len(diff.hunks)
     if base is None:
-        return [None] * len(diff.hunks)
-    placements = place_hunks(base, diff, locate_in_base(None, diff), strict=True)
+        return blind
     return [
-        Known(base, each.line) if each.fate is Fate.APPLIED and each.line is not None else None
-        for each in placements
+        hints._replace(known=Known(base, each.line))
+        if each.fate is Fate.APPLIED
+        and each.line is not None
+        and each.reasons in ((), (BY_NUMBER,))
+        else hints
+        for hints, each in zip(blind, place_hunks(base, diff, blind), strict=True)
     ]
 
 
-def place_hunks(
-    target: Target, diff: FileDiff, known: Sequence[Known | None], strict: bool
-) -> list[Placement]:
+def place_hunks(target: Target, diff: FileDiff, hints: Sequence[Hints]) -> list[Placement]:
     if certain := _by_blob_id(target, diff):
         return certain
     hunks, notes = zip(*(conformed(target, hunk) for hunk in diff.hunks), strict=True)
     placements: list[Placement] = []
-    offset = 0
-    for hunk, origin in zip(hunks, known, strict=True):
-        placements.append(place_hunk(target, hunk, Hints(origin, offset), strict))
-        offset = offset if placements[-1].is_conflict else placements[-1].offset
-    if len(hunks) > 1:
-        placements = [
-            _second_look(target, hunks, placements, number, known[number], strict)
-            for number in range(len(hunks))
-        ]
-    return [
-        each if each.fate is not Fate.APPLIED else each._replace(reasons=each.reasons + note)
-        for each, note in zip(placements, notes, strict=True)
-    ]
+    shift = 0
+    for hunk, known in zip(hunks, hints, strict=True):
+        placed = place_hunk(target, hunk, known._replace(shift=shift))
+        placements.append(placed)
+        if not placed.is_conflict and hunk.old_start is not None:
+            shift = placed.shift
+    has_drifted = any(each.offset or each.reasons not in ((), (BY_NUMBER,)) for each in placements)
+    if has_drifted and len(hunks) > 1:
+        from vpq.place.neighbours import reconsidered
 
-
-def _by_blob_id(target: Target, diff: FileDiff) -> list[Placement] | None:
-    """If this is the very file that git's `index` line names, the line numbers are certain."""
-    if not diff.blob_ids or any(hunk.shortfall for hunk in diff.hunks):
-        return None
-    blob = blob_id(encode("".join(target.lines)))
-    before, done = (len(each) >= 7 and blob.startswith(each) for each in diff.blob_ids)
-    if before == done:
-        return None
-    placements = []
-    for hunk in diff.hunks:
-        start, side = (hunk.new_start, hunk.new) if done else (hunk.old_start, hunk.old)
-        if start is None or target.lines[start : start + len(side)] != side:
-            return None
-        placements.append(placed_at(target, hunk, Match(start, start + len(side), done)))
+        placements = reconsidered(target, hunks, hints, placements)
+    for number, each in enumerate(placements):
+        if BY_NUMBER in each.reasons and (has_drifted or _is_another_file(target, diff)):
+            reason = "it has no context, and this is not the file that it was written for"
+            placements[number] = refused(target, hunks[number], hints[number], reason)
+        elif notes[number] and each.fate is Fate.APPLIED:
+            placements[number] = each._replace(reasons=each.reasons + notes[number])
     return placements
 
 
-def _second_look(
-    target: Target,
-    hunks: Sequence[Hunk],
-    placements: list[Placement],
-    number: int,
-    known: Known | None,
-    strict: bool,
-) -> Placement:
-    """Check a hunk whose function the patch doesn't name against its placed neighbours."""
-    hunk, first = hunks[number], placements[number]
-    if not (first.is_conflict or first.reasons or first.offset) or hunk.old_start is None:
-        return first
-    neighbours = [
-        (hunks[n], placements[n])
-        for n in (number - 1, number + 1)
-        if 0 <= n < len(hunks) and not placements[n].is_conflict
-    ]
-    own = next(homes(target, hunk, Hints(known)))
-    for _, neighbour in neighbours:
-        if not first.is_conflict and first.offset == neighbour.offset:
-            return first
-    for _, neighbour in neighbours:
-        expected = hunk.old_start + hunk.leading + neighbour.offset
-        chain = target.chain_at(max(expected, 0), None)
-        scope = tuple(definition.name for definition in chain)
-        shares_function = (
-            chain and chain[-1].keyword != "class" and ".".join(scope) == neighbour.scope
-        )
-        home = Home(scope, True) if shares_function and own.admits(scope) else None
-        second = place_hunk(target, hunk, Hints(known, neighbour.offset, home), strict)
-        if not second.is_conflict and (home or first.is_conflict):
-            return second
-    if not own.complete and not first.is_conflict and not _in_order(hunk, first, neighbours):
-        return explained(target, hunk, own, "its only match is out of order with the other hunks")
-    return first
+def _named_sides(target: Target, diff: FileDiff) -> list[bool]:
+    """Does git's `index` line name this very file as the one before, and as the one after?"""
+    blob = blob_id(encode("".join(target.lines))) if diff.blob_ids else ""
+    return [len(each) >= 7 and blob.startswith(each) for each in diff.blob_ids or ("", "")]
 
 
-def _in_order(hunk: Hunk, placed: Placement, neighbours: list[tuple[Hunk, Placement]]) -> bool:
-    return all(
-        ((other.old_start or 0) < (hunk.old_start or 0)) == ((at.line or 0) < (placed.line or 0))
-        for other, at in neighbours
-    )
+def _is_another_file(target: Target, diff: FileDiff) -> bool:
+    return diff.blob_ids is not None and not _named_sides(target, diff)[0]
+
+
+def _by_blob_id(target: Target, diff: FileDiff) -> list[Placement] | None:
+    """In the file that the patch names, its line numbers are certain."""
+    before, done = _named_sides(target, diff)
+    if before == done or any(hunk.shortfall for hunk in diff.hunks):
+        return None
+    placements = []
+    for hunk in diff.hunks:
+        start = hunk.new_start if done else hunk.old_start
+        match = None if start is None else match_at(target, hunk, start, done)
+        if match is None:
+            return None
+        placements.append(placed_at(target, hunk, match))
+    return placements
 
 
 def without_overlaps(placements: list[Placement]) -> list[Placement]:
-    """Turn a hunk into a conflict if it changes lines that another hunk changes."""
+    """Turn a hunk into a conflict if it changes, or counts on, lines that another hunk does."""
     result = list(placements)
-    changes = sorted(
-        (each.path, splice.start, splice.end, number)
+    claims = sorted(
+        (each.path, start, stop, number)
         for number, each in enumerate(placements)
-        for splice in each.splices
+        for start, stop in (*(splice[:2] for splice in each.splices), *each.found)
     )
-    for (path, start, end, one), (other_path, other_start, other_end, other) in pairwise(changes):
-        if path == other_path and (other_start < end or (start, end) == (other_start, other_end)):
-            reason = f"it changes the same place as hunk {placements[one].hunk}"
-            result[other] = placements[other]._replace(
-                fate=Fate.CONFLICT, splices=(), reasons=(reason,)
-            )
+    held = ("", 0, 0, 0)
+    for claim in claims:
+        path, start, stop, number = claim
+        overlaps = path == held[0] and (start < held[2] or (start, stop) == held[1:3])
+        if overlaps and number != held[3]:
+            reason = f"it fits the same place as hunk {placements[held[3]].hunk}"
+            result[number] = placements[number].as_conflict(reason)
+        else:
+            held = claim
     return result

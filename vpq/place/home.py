@@ -19,17 +19,22 @@ from vpq.outline import (
 
 _INDENT = 4
 _FULL_HEADING = re.compile(r"(?:class|def) \w+(?:: (?:class|def) \w+)*")
-_MODULE_STATEMENT = re.compile(r"(?:import|from|if|try|else|except|with|for)\b|[\w.]+ *[:=]")
+_MODULE_BLOCK = re.compile(r"(?:if|elif|else|try|except|finally|with|for)\b")
+_MODULE_STATEMENT = re.compile(r"(?:import|from)\b|[\w.]+ *[:=]")
+_REST_OF_A_DECORATOR = re.compile(r"(?: .*\n)*\)\n(?:@|class |def |async )")
 _METHOD = re.compile(r"\((?:self|cls)\b")
 # `diff -p` and git cut headings at these lengths, sometimes inside a name.
 _CUT_LENGTHS = (40, 80)
 
 
 class Home(NamedTuple):
-    """Names that enclose an edit, outermost first: all of them, or only those that are known."""
+    """The names that enclose an edit, outermost first."""
 
     names: Scope = ()
+    # These are all of them, not only those that the patch shows.
     complete: bool = False
+    # They rule out look-alikes, as the name of a class alone does not.
+    sure: bool = False
 
     def admits(self, scope: Scope) -> bool:
         if self.complete:
@@ -50,66 +55,73 @@ def depth_of_edit(edit: Edit) -> int | None:
 
 def home_of(target: Outline, hunk: Hunk, edit: Edit) -> Home:
     """Follow the scope that the heading names through the hunk's lines, down to the edit."""
-    old, depth = hunk.old, depth_of_edit(edit)
+    above, depth = hunk.old[: edit.old_offset], depth_of_edit(edit)
     if not is_python(target.path):
-        return _home_in_c(target, hunk.heading, old[: edit.old_offset])
-    if hunk.heading == MODULE_HEADING or _FULL_HEADING.fullmatch(hunk.heading):
-        if not _is_cut(target, hunk.heading):
-            return _from_full_heading(target, hunk, edit)
+        return _outside_python(target.path, hunk.heading, above, depth)
+    if _is_cut(target, hunk.heading):
         opened: Chain = ()
-        known = False
+    elif hunk.heading == MODULE_HEADING or _FULL_HEADING.fullmatch(hunk.heading):
+        return _from_full_heading(target, hunk, edit)
+    elif _REST_OF_A_DECORATOR.match("".join(hunk.old[edit.old_offset :])):
+        return Home((), complete=True, sure=True)  # Git's heading is the definition before.
     else:
-        opened, known = _from_git_heading(target, hunk.heading)
-    above = old[: edit.old_offset]
+        opened = _from_git_heading(target, hunk.heading)
     chain = Outline(target.path, above, opened).chain_at(len(above), depth)
-    if chain:
-        steps = [definition.indent for definition in chain]
-        is_whole = steps == list(range(0, _INDENT * len(chain), _INDENT))
-        # Deeper code may be in a function that began between the heading and the hunk.
-        is_innermost = chain[-1].line >= 0 or depth == chain[-1].indent + _INDENT
-        return Home(names(chain), is_whole and is_innermost)
-    return Home((), known or depth == 0 or any(line[0].isalpha() for line in above))
+    if not chain:
+        at_top = _is_module_level(hunk.heading, above, depth)
+        return Home((), at_top, at_top)
+    is_rooted = [each.indent for each in chain] == [_INDENT * n for n in range(len(chain))]
+    # Deeper code may be in a function that began between the heading and the hunk.
+    is_innermost = chain[-1].line >= 0 or depth == chain[-1].indent + _INDENT
+    complete = is_rooted and is_innermost
+    return Home(names(chain), complete, complete or (is_rooted and chain[-1].keyword == "def"))
+
+
+def _is_module_level(heading: str, above: Sequence[str], depth: int | None) -> bool:
+    if depth == 0 or any(line[0].isalpha() for line in above):
+        return True
+    # A block such as `if HAS_TRITON:` may hold whole functions.
+    if _MODULE_BLOCK.match(heading):
+        return depth == _INDENT
+    return _MODULE_STATEMENT.match(heading) is not None
 
 
 def _from_full_heading(target: Outline, hunk: Hunk, edit: Edit) -> Home:
     """A heading that vpq wrote names the scope of the hunk's first change."""
     parts = re.findall(r"(class|def) (\w+)", hunk.heading)
-    opened = tuple(Definition(*part, _INDENT * n, -1) for n, part in enumerate(parts))
-    between = hunk.old[hunk.leading : edit.old_offset]
-    if not between:
-        return Home(names(opened), True)
-    outline = Outline(target.path, between, opened)
-    return Home(names(outline.chain_at(len(between), depth_of_edit(edit))), True)
+    opened = tuple(Definition(kind, name, _INDENT * n, -1) for n, (kind, name) in enumerate(parts))
+    if edit.old_offset != hunk.leading:
+        between = hunk.old[hunk.leading : edit.old_offset]
+        opened = Outline(target.path, between, opened).chain_at(len(between), depth_of_edit(edit))
+    return Home(names(opened), complete=True, sure=True)
 
 
 def _is_cut(target: Outline, heading: str) -> bool:
-    return (
-        len(heading) in _CUT_LENGTHS
-        and ": " not in heading
-        and any(
-            line.startswith(heading) and line[len(heading)].isalnum() for line in target.lines[:-1]
-        )
-    )
+    if len(heading) not in _CUT_LENGTHS or not re.fullmatch(r"(?:class|def) \w+", heading):
+        return False
+    return any(re.match(rf"{heading}\w", line) for line in target.lines)
 
 
-def _from_git_heading(target: Outline, heading: str) -> tuple[Chain, bool]:
-    """The definition that is open as the hunk starts, and whether none at all may be."""
+def _from_git_heading(target: Outline, heading: str) -> Chain:
+    """The definition that is open as the hunk starts."""
     pattern = definition_pattern(target.path)
     found = pattern.match(heading) if pattern else None
     if not found:
-        return (), _MODULE_STATEMENT.match(heading) is not None
-    is_method = _METHOD.search(heading) or (
-        found[1] == "def" and (found[2],) not in target.scopes and _is_nested(target, heading)
-    )
-    return (Definition(found[1], found[2], _INDENT if is_method else 0, -1),), False
+        return ()
+    is_method = _METHOD.search(heading) or _is_only_nested(target, heading)
+    return (Definition(found[1], found[2], _INDENT if is_method else 0, -1),)
 
 
-def _is_nested(target: Outline, heading: str) -> bool:
-    return any(line[0] == " " and line.strip() == heading for line in target.lines)
+def _is_only_nested(target: Outline, heading: str) -> bool:
+    """With git's Python driver, a heading may be an indented line."""
+    text = "".join(target.lines)
+    return f" {heading}" in text and f"\n{heading}" not in f"\n{text}"
 
 
-def _home_in_c(target: Outline, heading: str, above: Sequence[str]) -> Home:
+def _outside_python(path: str, heading: str, above: Sequence[str], depth: int | None) -> Home:
     if any(line.startswith("}") for line in above):
         heading = ""
-    outline = Outline(target.path, [f"{heading}\n", *above])
-    return Home(names(outline.chain_at(len(above) + 1, None)))
+    chain = Outline(path, [f"{heading}\n", *above]).chain_at(len(above) + 1, depth)
+    # A list of requirements has no parts that could be taken for each other.
+    is_flat = "requirements" in path
+    return Home(names(chain), sure=is_flat or (bool(chain) and not chain[0].indent))

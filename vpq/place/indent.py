@@ -3,34 +3,41 @@
 from collections.abc import Sequence
 
 from vpq.outline import Outline
-from vpq.place.target import Target
+from vpq.place.outcome import NoPlace
+from vpq.place.target import Span, Target, written
 from vpq.text import indent_of
 
+_CANNOT = "its lines can't follow the new indentation"
 
-def reindented(target: Target, span: range, added: Sequence[str], shift: int) -> list[str] | None:
-    """None if a line has too little indentation to lose. Text inside a string stays as it is."""
+
+def reindented(target: Target, span: Span, added: Sequence[str], shift: int) -> list[str]:
+    """Text inside a string stays as it is."""
     if not shift:
         return list(added)
-    lines = [*target.lines[: span.start], *added, *target.lines[span.stop :]]
-    quoted = Outline(target.path, lines).quoted
-    unit = "\t" if any(line.startswith("\t") for line in added) else " "
-    result = []
+    near = target.lines[max(span.start - 1, 0) : span.stop + 1]
+    units = {line[0] for line in written([*near, *added])} & {" ", "\t"} or {" "}
+    result = Outline(target.path, [*target.lines[: span.start], *added, *target.lines[span.stop :]])
+    if len(units) > 1 or _is_data(result, span.start):
+        raise NoPlace(_CANNOT)
+    [unit] = units
+    lines = []
     for number, line in enumerate(added, span.start):
-        # A docstring is prose that follows its code; any other string is data.
-        is_data = number in quoted and not _opens_docstring(lines, number, quoted)
-        if is_data or line.isspace():
-            result.append(line)
+        if line.isspace() or _is_data(result, number):
+            lines.append(line)
         elif indent_of(line) + shift < 0:
-            return None
+            raise NoPlace(_CANNOT)
         else:
-            result.append(unit * shift + line if shift > 0 else line[-shift:])
-    return result
+            lines.append(unit * shift + line if shift > 0 else line[-shift:])
+    return lines
 
 
-def _opens_docstring(lines: Sequence[str], number: int, quoted: dict[int, str]) -> bool:
-    if quoted[number].strip() not in ("", "r"):
+def _is_data(file: Outline, number: int) -> bool:
+    """A docstring is prose that follows its code; any other string is data."""
+    if number not in file.quoted:
         return False
-    while number in quoted:
+    if file.quoted[number].strip() not in ("", "r"):
+        return True
+    while number in file.quoted:
         number -= 1
-    previous = next((line for line in reversed(lines[:number]) if line.strip()), "")
-    return previous.rstrip().endswith(":")
+    above = (file.lines[n].strip() for n in range(number - 1, -1, -1))
+    return not next(filter(None, above), "").endswith(":")

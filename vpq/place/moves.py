@@ -2,89 +2,123 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import cached_property
 
-from vpq.diff.model import Hunk
+from vpq.diff.model import FileDiff, Hunk
 from vpq.outline import is_python
+from vpq.place.conform import conformed
+from vpq.place.hints import Hints
 from vpq.place.home import Home
-from vpq.place.hunk import Hints, homes, place_hunk
+from vpq.place.hunk import place_hunk
 from vpq.place.outcome import Placement, conflict
-from vpq.place.target import Target
+from vpq.place.target import Target, read_target
 from vpq.source import Source
 from vpq.text import encode
 
 
-def read_target(source: Source, path: str) -> Target | None:
-    file = source.read(path)
-    return Target(path, file.lines) if file else None
+def followed(
+    source: Source,
+    base: Source | None,
+    diff: FileDiff,
+    hints: Sequence[Hints],
+    placements: list[Placement],
+) -> list[Placement]:
+    """The placements, with each conflict whose code has left the file placed where it went."""
+    moves = _Moves(source, base, diff.path)
+    result = [
+        (moves.follow(hunk, known) if each.is_conflict else None) or each
+        for hunk, known, each in zip(diff.hunks, hints, placements, strict=True)
+    ]
+    # If all that can be traced of a missing file is in one other, the file was renamed.
+    ends = {each.path for each in result if each.path and not each.is_conflict}
+    if not moves.old and len(ends) == 1 and (target := read_target(source, ends.pop())):
+        for number, each in enumerate(result):
+            if not each.path:
+                result[number] = moves.place(target, diff.hunks[number], hints[number])
+    return result
 
 
-def follow(
-    source: Source, base: Source | None, path: str, hunk: Hunk, hints: Hints
-) -> Placement | None:
-    """The hunk's place in the one file that its code moved to. None if it didn't move."""
-    old = read_target(source, path)
-    home = next(homes(old or Target(path, []), hunk, hints))
-    if old and not _has_left(old, home):
-        return None
-    found = []
-    for other in _candidates(source, path, hunk, home):
-        target = read_target(source, other)
-        if not target or not home.is_in(target) or not _is_move(source, base, path, target, home):
-            continue
-        placement = place_hunk(target, hunk, hints._replace(offset=0), strict=False)
-        if not placement.is_conflict:
-            reasons = (f"moved from {path}", *placement.reasons)
-            found.append(placement._replace(path=other, reasons=reasons))
-    if len(found) > 1:
-        return conflict(f"its code may have moved to {' or '.join(each.path for each in found)}")
-    return found[0] if found else None
+class _Moves:
+    """Where a file's code went. vLLM's model files are near copies, so a fit alone is no proof."""
 
+    def __init__(self, source: Source, base: Source | None, path: str) -> None:
+        self.source = source
+        self.base = base
+        self.path = path
+        self.old = read_target(source, path)
+        self._holders: dict[str, list[Target]] = {}
 
-def _has_left(old: Target, home: Home) -> bool:
-    if home.names:
-        return not home.is_in(old)
-    return False
+    def follow(self, hunk: Hunk, hints: Hints) -> Placement | None:
+        """The hunk's outcome in the one file that its code moved to. None if it didn't move."""
+        home = hints.first_home(self.old or Target(self.path, []), hunk)
+        if self.old and (not home.names or home.is_in(self.old)):
+            return None
+        holders = self._holding(home) if home.names else self._successors
+        tried = [
+            self.place(target, hunk, hints)
+            for target in holders
+            if not home.names or self._is_move(target, home, hunk, hints, len(holders) == 1)
+        ]
+        found = [each for each in tried if not each.is_conflict]
+        if len(found) > 1:
+            return conflict(f"its code may have moved to {' or '.join(x.path for x in found)}")
+        if found:
+            return found[0]
+        return tried[0] if len(tried) == 1 else None
 
+    def place(self, target: Target, hunk: Hunk, hints: Hints) -> Placement:
+        # Its line numbers mean nothing in another file.
+        hunk = conformed(target, hunk)[0]._replace(old_start=None, new_start=None)
+        placement = place_hunk(target, hunk, hints)
+        reasons = (f"moved from {self.path}", *placement.reasons)
+        return placement._replace(path=target.path, reasons=reasons)
 
-def _candidates(source: Source, path: str, hunk: Hunk, home: Home) -> Iterator[str]:
-    needle = home.names[0] if home.names else max(map(str.strip, hunk.old), key=len, default="")
-    found = source.search(posixpath.splitext(path)[1], encode(needle)) if needle else ()
-    return (other for other in found if other != path)
+    def _holding(self, home: Home) -> list[Target]:
+        name = home.names[0]
+        if name not in self._holders:
+            paths = self.source.search(posixpath.splitext(self.path)[1], encode(name))
+            targets = (read_target(self.source, path) for path in paths if path != self.path)
+            self._holders[name] = [target for target in targets if target]
+        return [target for target in self._holders[name] if home.is_in(target)]
 
+    @cached_property
+    def _successors(self) -> list[Target]:
+        """The files that may stand for a missing one as a whole."""
+        suffix = posixpath.splitext(self.path)[1]
+        paths = [path for path in self.source.paths() if path.endswith(suffix)]
+        if self.base:
+            paths = [path for path in paths if not self.base.exists(path)]
+        parts = [path for path in paths if self._is_part(path)]
+        namesakes = [path for path in paths if self._is_namesake(path)]
+        related = parts or (namesakes if len(namesakes) == 1 else [])
+        return [target for path in related if (target := read_target(self.source, path))]
 
-def _is_move(source: Source, base: Source | None, path: str, target: Target, home: Home) -> bool:
-    """Tell a move from a twin that was always there: vLLM's model files are near copies."""
-    if base:
-        earlier = read_target(base, target.path)
-        if home.names:
-            return not (earlier and home.is_in(earlier))
-        return not earlier and (
-            _related(path, target.path) or _same_definitions(base, path, target)
-        )
-    if _related(path, target.path) and not source.exists(path):
-        return True
-    if not home.names or not is_python(path):
-        return False
-    if _imports(source, path, home.names[0], target.path):
-        return True
-    is_class = home.names[0].lstrip("_")[:1].isupper()
-    return is_class or "/models/" not in target.path
+    def _is_move(self, target: Target, home: Home, hunk: Hunk, hints: Hints, alone: bool) -> bool:
+        is_heir = not self.old and (self._is_part(target.path) or self._is_namesake(target.path))
+        if self.base and hints.known:
+            earlier = read_target(self.base, target.path)
+            if earlier and home.is_in(earlier):
+                # A twin that was always there counts only if the missing file was merged into it.
+                return is_heir and self.place(earlier, hunk, hints).is_conflict
+            alone = True
+        if self._is_part(target.path) or self._imports(home.names[0], target.path):
+            return True
+        if self.old and home.names[:1] in self.old.scopes:
+            return False  # The class has stayed, so this is another of the same name.
+        # A class's name is its own, but models copy each other's functions name and all.
+        is_class = is_python(self.path) and home.names[0].lstrip("_")[:1].isupper()
+        return alone and (is_heir or is_class or "/models/" not in target.path)
 
+    def _is_part(self, path: str) -> bool:
+        """Is it in the package that the module became?"""
+        return path.startswith(f"{posixpath.splitext(self.path)[0]}/")
 
-def _related(old: str, new: str) -> bool:
-    """A module that became a package, or a file that kept its name in another folder."""
-    stem, name = posixpath.splitext(old)[0], posixpath.basename(old)
-    return new.startswith(f"{stem}/") or name == posixpath.basename(new) != "__init__.py"
+    def _is_namesake(self, path: str) -> bool:
+        return posixpath.basename(path) == posixpath.basename(self.path) != "__init__.py"
 
-
-def _same_definitions(base: Source, path: str, target: Target) -> bool:
-    earlier = read_target(base, path)
-    return earlier is not None and len(earlier.scopes & target.scopes) > len(earlier.scopes) / 2
-
-
-def _imports(source: Source, path: str, name: str, destination: str) -> bool:
-    file = source.read(path)
-    module = posixpath.basename(destination.removesuffix(".py").removesuffix("/__init__"))
-    pattern = rf"from [\w.]*\b{re.escape(module)} import (\([^)]*|.*)\b{name}\b"
-    return file is not None and re.search(encode(pattern), file.data) is not None
+    def _imports(self, name: str, destination: str) -> bool:
+        module = destination.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        pattern = rf"from \.*([\w.]+) import (?:\([^)]*|.*)\b{re.escape(name)}\b"
+        found = re.findall(pattern, "".join(self.old.lines)) if self.old else []
+        return any(f".{module}".endswith(f".{each}") for each in found)

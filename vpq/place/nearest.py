@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from vpq.diff.model import Hunk
-from vpq.place.evidence import MOST_PLACES
 from vpq.place.home import Home
 from vpq.place.outcome import Fate, Placement
+from vpq.place.sites import MOST_PLACES
 from vpq.place.target import Target, key_of, written
 
 _MOST_MISMATCHES = 3

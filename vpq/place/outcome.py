@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
+from vpq.place.target import Span
 from vpq.text import Splice
 
 
@@ -10,6 +11,10 @@ class Fate(Enum):
     APPLIED = "applied"
     PRESENT = "present"
     CONFLICT = "conflict"
+
+
+class NoPlace(Exception):
+    """A hunk can't be placed. The argument says why."""
 
 
 class Placement(NamedTuple):
@@ -26,6 +31,10 @@ class Placement(NamedTuple):
     path: str = ""
     # Counted from 1 in its file. 0 stands for the file as a whole.
     hunk: int = 0
+    # The lines that it found there already, which no other hunk may use.
+    found: tuple[Span, ...] = ()
+    # How far the lines below it stand from where the patch's old side has them.
+    shift: int = 0
 
     @property
     def is_conflict(self) -> bool:
@@ -39,6 +48,9 @@ class Placement(NamedTuple):
     def where(self) -> str:
         parts = (self.path, self.hunk and f"hunk {self.hunk}", self.scope and f"in {self.scope}")
         return ", ".join(part for part in parts if part)
+
+    def as_conflict(self, reason: str) -> "Placement":
+        return self._replace(fate=Fate.CONFLICT, splices=(), found=(), reasons=(reason,))
 
     def describe(self) -> list[str]:
         at = "nearest: line" if self.is_conflict else "line"

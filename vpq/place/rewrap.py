@@ -4,25 +4,21 @@ import ast
 import re
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from vpq.outline import is_python
-from vpq.place.target import Target
+from vpq.place.target import Span, Target, bare
 
-_LAYOUT = str.maketrans("'", '"', " \t\r\n,()\\")
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[-+*/<>=!&|]+|[^\s\\]""")
 
 
-def find_rewrapped(target: Target, block: Sequence[str]) -> list[range]:
-    wanted = "".join(block).translate(_LAYOUT)
-    if not wanted:
-        return []
-    bare = [line.translate(_LAYOUT) for line in target.lines]
-    text = "".join(bare)
-    offsets = list(accumulate(map(len, bare), initial=0))
+def find_rewrapped(target: Target, block: Sequence[str]) -> Iterator[Span]:
+    wanted, text = bare("".join(block)), "".join(target.bare_lines)
+    if not wanted or wanted not in text:
+        return
+    offsets = list(accumulate(map(len, target.bare_lines), initial=0))
     line_at = {offset: number for number, offset in enumerate(offsets)}
-    found = []
     for match in re.finditer(re.escape(wanted), text):
         start, limit = line_at.get(match.start()), line_at.get(match.end())
         if start is None or limit is None:
@@ -31,8 +27,7 @@ def find_rewrapped(target: Target, block: Sequence[str]) -> list[range]:
         ends = (end for end in range(start + 1, limit + 1) if offsets[end] == match.end())
         end = next((e for e in ends if _same_code(target.path, block, target.lines[start:e])), None)
         if end:
-            found.append(range(start, end))
-    return found
+            yield Span(start, end)
 
 
 def _same_code(path: str, one: Sequence[str], other: Sequence[str]) -> bool:
@@ -54,6 +49,5 @@ def _syntax(lines: Sequence[str]) -> str | None:
 def _tokens(lines: Sequence[str]) -> list[str]:
     tokens = _TOKEN.findall("".join(lines))
     following = [*tokens[1:], ""]
-    return [
-        a for a, b in zip(tokens, following, strict=False) if a != "," or b not in (")", "]", "}")
-    ]
+    pairs = zip(tokens, following, strict=False)
+    return [token for token, after in pairs if token != "," or after not in (")", "]", "}")]

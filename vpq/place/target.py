@@ -1,14 +1,30 @@
 """A file, indexed for finding lines in it whatever their indentation."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from vpq.outline import Outline, Scope, names
+from vpq.source import Source
 from vpq.text import squeezed
 
 # A line this long, that stands once in its file, is one full unit of evidence.
 _TELLING_LENGTH = 30
+_LAYOUT = str.maketrans("'", '"', " \t\r\n,()\\")
+
+
+class Span(NamedTuple):
+    """Lines `start:stop`. Not a `range`, because all empty ranges are equal."""
+
+    start: int
+    stop: int
+
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.stop <= self.stop
+
+    def touches(self, other: "Span") -> bool:
+        return self.start <= other.stop and other.start <= self.stop
 
 
 def key_of(line: str) -> str:
@@ -16,7 +32,12 @@ def key_of(line: str) -> str:
     return squeezed(line).rstrip(",")
 
 
-def written(lines: Sequence[str]) -> list[str]:
+def bare(text: str) -> str:
+    """The text without all that a formatter may change."""
+    return text.translate(_LAYOUT)
+
+
+def written(lines: Iterable[str]) -> list[str]:
     return [line for line in lines if line.strip()]
 
 
@@ -39,9 +60,16 @@ class Target(Outline):
             found.setdefault(key, []).append(rank)
         return found
 
+    @cached_property
+    def bare_lines(self) -> list[str]:
+        return [bare(line) for line in self.lines]
+
     def rank_at(self, line: int) -> int:
         """The rank of the first written line at or after `line`."""
         return bisect_left(self.numbers, line)
+
+    def ranks_of(self, span: Span) -> Span:
+        return Span(self.rank_at(span.start), self.rank_at(span.stop))
 
     def scope_at(self, line: int, depth: int | None) -> Scope:
         return names(self.chain_at(line, depth))
@@ -51,14 +79,14 @@ class Target(Outline):
         copies = len(self.ranks.get(key, ())) or 1
         return float(min(len(key) / _TELLING_LENGTH, 1) / copies**0.5)
 
-    def weight_of(self, lines: Sequence[str]) -> float:
-        return sum(self.weight(key_of(line)) for line in written(lines))
+    def weight_of(self, lines: Iterable[str]) -> float:
+        return sum(self.weight(key_of(line)) for line in lines)
 
-    def find_exact(self, block: list[str]) -> list[int]:
+    def find_exact(self, block: Sequence[str]) -> list[int]:
         """Every line at which the block stands, byte for byte."""
         text, wanted = self._text, "\n" + "".join(block)
         found, line, counted_to = [], 0, 0
-        at = text.find(wanted)
+        at = text.find(wanted) if block else -1
         while at >= 0:
             line += text.count("\n", counted_to, at)
             counted_to = at
@@ -67,24 +95,28 @@ class Target(Outline):
             at = text.find(wanted, at + 1)
         return found
 
-    def find(self, block: Sequence[str]) -> list[range]:
-        """The lines over which the block's written lines stand, at any indentation."""
-        wanted = [line.strip() for line in written(block)]
-        if not wanted:
-            return []
-        ranks = [self.ranks.get(key_of(line), []) for line in wanted]
+    def find_alike(self, block: Sequence[str]) -> Iterator[Span]:
+        """The lines over which the keys of the block's written lines stand in a row."""
+        wanted = [key_of(line) for line in written(block)]
+        ranks = [self.ranks.get(key, []) for key in wanted]
         rarest = min(range(len(wanted)), key=lambda n: len(ranks[n]))
-        found = []
         for rank in ranks[rarest]:
             start = rank - rarest
-            if start >= 0 and self._stripped[start : start + len(wanted)] == wanted:
-                found.append(range(self.numbers[start], self.numbers[start + len(wanted) - 1] + 1))
-        return found
+            if start >= 0 and self.keys[start : start + len(wanted)] == wanted:
+                yield Span(self.numbers[start], self.numbers[start + len(wanted) - 1] + 1)
+
+    def find(self, block: Sequence[str]) -> Iterator[Span]:
+        """The lines over which the block's written lines stand, at any indentation."""
+        wanted = [line.strip() for line in written(block)]
+        for span in self.find_alike(block):
+            if [line.strip() for line in written(self.lines[span.start : span.stop])] == wanted:
+                yield span
 
     @cached_property
     def _text(self) -> str:
         return "\n" + "".join(self.lines)
 
-    @cached_property
-    def _stripped(self) -> list[str]:
-        return [self.lines[number].strip() for number in self.numbers]
+
+def read_target(source: Source, path: str) -> Target | None:
+    file = source.read(path)
+    return Target(path, file.lines) if file else None

@@ -1,0 +1,134 @@
+"""Choosing the one place for an edit whose context has changed."""
+
+from vpq.place.credible import credible_sites, sites_away
+from vpq.place.evidence import ENOUGH, ENOUGH_AT_HOME, PLENTY, SOME, TIE, Side, Site
+from vpq.place.outcome import NoPlace
+from vpq.place.sought import REACH, Passage, Sought
+from vpq.place.target import Target, bare, key_of, written
+from vpq.text import indent_of
+
+
+def choose_site(target: Target, sought: Sought) -> Site:
+    sites = credible_sites(target, sought) or sites_away(target, sought)
+    if not sites:
+        if not sought.home.is_in(target):
+            raise NoPlace(f"{sought.home} is not in this file")
+        what = "the lines that it changes are" if written(sought.old.lines) else "its context is"
+        raise NoPlace(f"{what} not there")
+    sites = [site for site in sites if not any(_hides(target, sought, s, site) for s in sites)]
+    best, *others = sorted(sites, key=lambda site: -site.context)
+    for other in others:
+        if _stands_elsewhere(best, other):
+            if other.done and sought.adds_a_definition(target.path):
+                return other
+            verb = "adds" if other.done else "removes"
+            raise NoPlace(f"the lines that it {verb} stand at line {other.span.start + 1} instead")
+    ends = [best]
+    for other in others:
+        if _ends_of_one_gap(target, sought, best, other):
+            if best.shift != other.shift:
+                raise NoPlace("its neighbours now stand at different depths")
+            ends.append(other)
+        elif _ties(best, other):
+            first, last = sorted(site.span.start + 1 for site in (best, other))
+            raise NoPlace(f"it fits line {first} and line {last} about equally")
+    # Code follows from what is above it, and a comment is about what is below it.
+    is_comment = all(line.lstrip().startswith("#") for line in written(sought.new.lines))
+    best = (max if is_comment else min)(ends, key=lambda site: site.span)
+    if not best.done and _partly_there(target, sought, best):
+        raise NoPlace("some of the lines that it adds are there already, but not all")
+    return best
+
+
+def _hides(target: Target, sought: Sought, one: Site, other: Site) -> bool:
+    """One side of an edit is often part of the other, so both are found. Is `one` the truth?"""
+    if one.done == other.done:
+        return False
+    if not target.ranks_of(one.span).touches(target.ranks_of(other.span)):
+        return _fills_gap(one, other)
+    if bare("".join(sought.old.lines)) == bare("".join(sought.new.lines)):
+        return _likeness(target, sought, one) > _likeness(target, sought, other)
+    if one.is_gap:
+        return bool(_facing(one, other).contact) and one.context >= other.context
+    if other.is_gap:
+        return not _facing(other, one).contact or one.context > other.context
+    ours, theirs = (target.weight_of(sought.side(site.done).lines) for site in (one, other))
+    return ours + one.context > theirs + other.context
+
+
+def _facing(gap: Site, block: Site) -> Side:
+    return gap.below if gap.span < block.span else gap.above
+
+
+def _fills_gap(block: Site, gap: Site) -> bool:
+    """Do the added lines stand among others that upstream put between the same neighbours?"""
+    if not (block.done and gap.is_gap and block.scope == gap.scope):
+        return False
+    is_open = _facing(gap, block).contact < SOME
+    return is_open and block.score > gap.score and block.context > gap.context / 2
+
+
+def _likeness(target: Target, sought: Sought, site: Site) -> tuple[bool, bool, bool]:
+    """For an edit that changes only layout: how much of a side's layout does the place have?"""
+    was, now = sought.side(site.done), Passage.at(target.lines, site.span)
+    shifts = [
+        indent_of(written(theirs)[there]) - indent_of(written(ours)[here])
+        for side, ours, theirs in (
+            (site.above, was.above, now.above),
+            (site.below, was.below, now.below),
+        )
+        for here, there in side.pairs[:1]
+        if there < len(written(theirs))
+    ]
+    return not site.rewrapped, site.shift in shifts, list(was.lines) == list(now.lines)
+
+
+def _stands_elsewhere(best: Site, other: Site) -> bool:
+    """The context shows no such lines, but another part of the same function has them."""
+    is_opposite = best.is_gap and best.done != other.done and best.scope == other.scope
+    return is_opposite and other.own >= (PLENTY if other.done else ENOUGH)
+
+
+def _ends_of_one_gap(target: Target, sought: Sought, one: Site, other: Site) -> bool:
+    """Are these the two ends of what upstream put between an insertion's neighbours?"""
+    if not (one.is_gap and other.is_gap) or one.done or other.done:
+        return False
+    first, last = sorted((one, other), key=lambda site: site.span.start)
+    distance = target.rank_at(last.span.start) - target.rank_at(first.span.start)
+    if not distance:
+        return True
+    is_near = distance <= 2 * REACH or sought.adds_a_definition(target.path)
+    face_each_other = first.below.contact < SOME and last.above.contact < SOME
+    return is_near and face_each_other and first.scope == last.scope
+
+
+def _ties(best: Site, other: Site) -> bool:
+    if best.done and other.done:
+        return False  # It is there, whichever is meant.
+    return other.context >= min(TIE * best.context, best.context - ENOUGH_AT_HOME)
+
+
+def _partly_there(target: Target, sought: Sought, site: Site) -> bool:
+    """Does the place hold most of the edit's new lines, as if a variant of it were merged?"""
+    known = {key_of(line) for lines in sought.old for line in lines}
+    fresh = {key_of(line) for line in sought.telling(done=True)} - known
+    start, stop = target.ranks_of(site.span)
+    up = down = len(sought.new.lines) + 3
+    if not site.is_gap:  # Beyond its own context, like lines are those of another statement.
+        up, down = (side.pairs[0][1] if side.pairs else up for side in (site.above, site.below))
+    if site.is_gap and _would_repeat(target, sought, site):
+        return True
+    near = target.keys[max(start - up, 0) : stop + down]
+    there = sum(map(target.weight, fresh.intersection(near)))
+    return there >= ENOUGH and there > sum(map(target.weight, fresh)) / 2
+
+
+def _would_repeat(target: Target, sought: Sought, site: Site) -> bool:
+    """Would the insertion stand right next to a copy of itself, as it does not in the patch?"""
+    added = list(map(key_of, written(sought.new.lines)))
+
+    def has_copy(passage: Passage) -> bool:
+        above, _, below = ([key_of(x) for x in written(part)[: len(added)]] for part in passage)
+        return added in (above[::-1], below)
+
+    return has_copy(Passage.at(target.lines, site.span)) and not has_copy(sought.old)

@@ -1,0 +1,87 @@
+"""Deciding whether an exact match on another line is the hunk's place, or a look-alike."""
+
+from vpq.diff.model import Hunk
+from vpq.place.credible import credible_sites
+from vpq.place.evidence import ENOUGH, SOME, TIE, support
+from vpq.place.exact import Match
+from vpq.place.hints import Hints, Known
+from vpq.place.imports import already_imported
+from vpq.place.lineage import is_twin
+from vpq.place.outcome import NoPlace
+from vpq.place.sites import MOST_PLACES
+from vpq.place.sought import Passage, Sought, sought_edits
+from vpq.place.target import Span, Target, written
+
+
+def trusted_match(target: Target, hunk: Hunk, hints: Hints, matches: list[Match]) -> Match | None:
+    """None leaves the hunk to be weighed edit by edit."""
+    if len(matches) > MOST_PLACES:
+        raise NoPlace("it fits too many places")
+    if hints.known:
+        matches = _by_surroundings(target, hunk, hints.known, matches)
+    elif not (hunk.leading or hunk.trailing) and target.weight_of(hunk.old) < ENOUGH:
+        return None
+    if matches and all(match.done for match in matches):
+        expected = (hunk.old_start or 0) + hints.shift
+        matches = [min(matches, key=lambda match: abs(match.span.start - expected))]
+    if len(matches) != 1:
+        return None
+    [match] = matches
+    edits = list(sought_edits(target, hunk, hints))
+    if not match.done and any(_may_be_there(target, edit) for edit in edits):
+        return None
+    if not hints.known:
+        _check_rivals(target, edits, match)
+    return match
+
+
+def _by_surroundings(target: Target, hunk: Hunk, known: Known, matches: list[Match]) -> list[Match]:
+    """The matches that best have the lines which the base has around the hunk."""
+    base, start = known
+    span = Span(start, start + len(hunk.old))
+    own = Passage.at(base.lines, span)
+    copies = [
+        Span(at, at + len(side)) for side in (hunk.old, hunk.new) for at in base.find_exact(side)
+    ]
+    twins = [Passage.at(base.lines, c) for c in copies[:MOST_PLACES] if not c.touches(span)]
+    fits = {
+        match: support(target, own, match.span)
+        for match in matches
+        if not is_twin(target, match.span, own, twins)
+    }
+    best = max(fits.values(), default=0)
+    return [match for match, fit in fits.items() if fit > best - SOME]
+
+
+def _may_be_there(target: Target, edit: Sought) -> bool:
+    """Could upstream have made the same insertion, away from the patch's context?"""
+    if written(edit.old.lines) or not written(edit.new.lines):
+        return False
+    if already_imported(target, edit):
+        return True
+    # Without the base, other lines that are there already may be what the patch copies.
+    is_telling = edit.hints.known or edit.adds_a_definition(target.path)
+    return bool(is_telling and any(target.find(edit.new.lines)))
+
+
+def _check_rivals(target: Target, edits: list[Sought], match: Match) -> None:
+    """The hunk's own place may have drifted a little, while a copy of it has not."""
+    lines = []
+    for edit in edits:
+        try:
+            sites = credible_sites(target, edit)
+        except NoPlace:
+            return  # Its lines are so common that only the hunk as a whole says anything.
+        own = max((site.score for site in sites if match.span.touches(site.span)), default=0)
+        rivals = [
+            site.span.start
+            for site in sites
+            if not match.span.touches(site.span)
+            and not (site.done and match.done)
+            and site.score >= TIE * own
+        ]
+        if not rivals:
+            return
+        lines += rivals
+    first = match.span.start + edits[0].offset
+    raise NoPlace(f"it fits line {first + 1} exactly, but may belong at line {lines[0] + 1}")
