@@ -1,5 +1,6 @@
 """What can go wrong: a cause, details and hints. Only the command line renders them."""
 
+import errno
 from collections.abc import Iterable, Sequence
 
 
@@ -23,6 +24,29 @@ class InputError(VpqError):
     """Wrong usage, unreadable input, or nothing to work on."""
 
     exit_code = 2
+
+
+class CommandFailed(VpqError):
+    """The user's own command failed, and vpq exits with its code."""
+
+    def __init__(self, exit_code: int, cause: str, *hints: str) -> None:
+        super().__init__(cause, *hints)
+        self.exit_code = exit_code
+
+
+def explained(error: OSError, outcome: str = "") -> Refusal:
+    """A file-system error in the user's terms."""
+    path = str(error.filename or "a file").removesuffix(".vpq-new")
+    if ".vpq-journal" in path:
+        path = path.rpartition("/")[0]
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause, hint = f"the disk is full, writing {path}", "free some space and run it again"
+    elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        cause = f"no permission for {path} ({error.strerror})"
+        hint = "run it as a user who may write there; `vpq run` leaves an install untouched"
+    else:
+        cause, hint = f"can't use {path}: {error.strerror or error}", "check it and run it again"
+    return Refusal(f"{cause}; {outcome}" if outcome else cause, hint)
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

@@ -1,20 +1,21 @@
 """Read-only views of vLLM's files: a tree on disk, a release, or either with changes on top."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 
 from vpq.layout import PACKAGE
 from vpq.text import File
 
 
-class Source(ABC):
-    @abstractmethod
+class Source:
+    """This one has no files."""
+
     def read(self, path: str) -> File | None:
         """The file at a path relative to the folder that holds `vllm/`, if there is one."""
+        return None
 
-    @abstractmethod
     def paths(self) -> Iterable[str]:
         """Every source file. This may be slow: it is for finding code that moved."""
+        return ()
 
     def covers(self, path: str) -> bool:
         """Could this kind of tree hold the path? An install holds only the package."""
@@ -26,7 +27,7 @@ class Source(ABC):
     def has_folder(self, path: str) -> bool:
         return any(other.startswith(f"{path}/") for other in self.paths())
 
-    def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027
+    def prefetch(self, paths: Iterable[str]) -> None:
         """Say that these files are about to be read, so that a remote source can batch."""
 
     def search(self, suffix: str, needle: bytes) -> Iterator[str]:
@@ -41,7 +42,7 @@ class Overlay(Source):
 
     def __init__(self, below: Source, changes: dict[str, File | None] | None = None) -> None:
         self.below = below
-        self.changes = changes or {}
+        self.changes = {} if changes is None else changes
 
     def read(self, path: str) -> File | None:
         return self.changes[path] if path in self.changes else self.below.read(path)
@@ -61,3 +62,9 @@ class Overlay(Source):
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self.below.prefetch(paths)
+
+    def search(self, suffix: str, needle: bytes) -> Iterator[str]:
+        yield from (path for path in self.below.search(suffix, needle) if path not in self.changes)
+        for path, file in self.changes.items():
+            if file and path.endswith(suffix) and needle in file.data:
+                yield path

@@ -3,8 +3,11 @@
 import codecs
 import hashlib
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+MAX_PATCH_BYTES = 64 << 20
 
 
 class File(NamedTuple):
@@ -76,3 +79,7 @@ def digest(data: bytes) -> str:
 
 def digest_of(file: File | None) -> str | None:
     return digest(file.data) if file else None
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -7,7 +7,8 @@ a hunk whose count is too small. Here the body decides, and the counts are evide
 import re
 from collections.abc import Sequence
 
-from unidiff import PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from vpq.diff.model import ADDED, CONTEXT, REMOVED, Hunk, Line, Shortfall
 from vpq.errors import InputError
@@ -38,11 +39,11 @@ def read_hunk(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Hunk,
         return Hunk(_parse_body(lines, at, end), heading=heading[1].strip() if heading else ""), end
 
     declared = (int(numbered[2] or 1), int(numbered[4] or 1))
-    end = _declared_end(lines, at + 1, declared)
-    if end is None:
+    declared_end = _declared_end(lines, at + 1, declared)
+    if declared_end is None:
         end = _without_blank_tail(lines, at + 1, _body_end(lines, at + 1))
     else:
-        end = _with_overflow(lines, end)
+        end = _with_overflow(lines, declared_end)
     hunk = Hunk(_parse_body(lines, at, end), heading=numbered[5].strip())
     found = _counts(lines[at + 1 : end])
     hunk = hunk._replace(

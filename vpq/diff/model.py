@@ -83,8 +83,9 @@ class FileDiff(NamedTuple):
     is_copy: bool = False
     # Git's abbreviated ids of the file before and after.
     blob_ids: tuple[str, str] | None = None
-    # Set for a kind of change that vpq can read past but not apply.
+    # Set for a kind of change that vpq can't apply, and can only write back as it was read.
     unsupported: str = ""
+    verbatim: str = ""
 
     @property
     def path(self) -> str:

@@ -1,7 +1,8 @@
 """Reading a patch file: prose, mails and diffs, with nothing diff-like passed over."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from vpq.diff.hunks import starts_file
 from vpq.diff.model import FileDiff, Patch
@@ -33,22 +34,29 @@ def parse_patch(data: bytes, name: str) -> Patch:
 
 def parse_mails(data: bytes, name: str) -> list[Patch]:
     """One patch for each mail in the file. Without mails, there is one."""
-    try:
+    with _reading(name):
         lines = patch_lines(data)
         patches = _read(lines)
         if not patches:
             raise _no_diff(lines)
-    except InputError as error:
-        raise InputError(f"can't read {name}: {error.cause}", *error.hints) from None
     return patches
 
 
-def split_header(data: bytes) -> tuple[str, str]:
+def split_header(data: bytes, name: str) -> tuple[str, str]:
     """The text above the diff, and the rest. This also takes a patch with no diff yet."""
-    lines = patch_lines(data)
+    with _reading(name):
+        lines = patch_lines(data)
     end = next((at for at in range(len(lines)) if _starts_section(lines, at)), len(lines))
     header = _as_header(lines[:end])
     return header, "".join(lines[end:])
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"can't read {name}: {error.cause}", *error.hints) from None
 
 
 def _starts_section(lines: Sequence[str], at: int) -> bool:
@@ -75,7 +83,7 @@ def _read(lines: list[str]) -> list[Patch]:
         _check_prose(line, at + 1, after_hunk, warnings)
         after_hunk = after_hunk and not _FENCE.match(line) and line != "-- \n"
         if binary := _BINARY_NOTICE.match(line):
-            files.append(FileDiff(binary[1], binary[1], unsupported="a binary file"))
+            files.append(FileDiff(binary[1], binary[1], unsupported="a binary file", verbatim=line))
         elif not files:
             header.append(line)
         at += 1
@@ -116,7 +124,8 @@ def _as_header(lines: list[str]) -> str:
 def _no_diff(lines: list[str]) -> InputError:
     text = "".join(lines[:50]).strip().lower()
     if not text:
-        return InputError("it is empty", "if it was downloaded, get it again")
+        hint = "if it was downloaded, get it again; if it was never filled, `vpq delete` it"
+        return InputError("it is empty", hint)
     if text.startswith("<") and re.search("<html|<!doctype", text):
         return InputError("it is an HTML page, not a patch", "download the raw .diff or .patch")
     return InputError("it holds no unified diff", "make one with `git diff` or `diff -u`")

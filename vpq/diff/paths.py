@@ -114,7 +114,7 @@ def _fit(mapping: _Mapping, files: Sequence[FileDiff], source: Source) -> tuple[
     """How many of the files to change exist, and how many new ones have their folder."""
     existing = folders = 0
     for file in files:
-        paths = [path for path in map(mapping, file.paths) if source.covers(path)]
+        paths = [mapping(path) for path in file.paths if source.covers(mapping(path))]
         if file.old_path:
             existing += any(source.exists(path) for path in paths)
         elif paths and "/" in mapping(file.path).removeprefix(mapping.prefix):

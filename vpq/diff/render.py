@@ -12,6 +12,9 @@ def render_patch(patch: Patch) -> bytes:
 
 
 def _file(file: FileDiff) -> Iterator[str]:
+    if file.verbatim:
+        yield file.verbatim
+        return
     old, new = file.old_path, file.new_path
     yield f"diff --git {quote(f'a/{old or new}')} {quote(f'b/{new or old}')}\n"
     if not old:

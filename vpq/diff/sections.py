@@ -15,6 +15,7 @@ _EXTENDED = re.compile(
 _TIMESTAMP = re.compile(r"\t.*| +(?:\d{4}-\d\d-\d\d|\w{3} \w{3} +\d+) \d\d:\d\d.*")
 _EPOCH = re.compile(r"\s(?:1970-01-01|1969-12-31) ")
 _BACKUP = re.compile(r"(?:[._-](?:orig|original|bak|old|new|patched|modified|fixed)|~)$")
+_BINARY_DATA = re.compile(r"(?:(?:literal|delta) \d+|[A-Za-z]\S{5,})?\n")
 _NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
 
 
@@ -41,6 +42,8 @@ def read_section(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Fi
     file = _with_fields(FileDiff(old, new, tuple(hunks)), fields, first + 1)
     if at < len(lines) and lines[at].startswith(("GIT binary patch", "Binary files ")):
         file, at = file._replace(unsupported="a git binary patch"), at + 1
+        while at < len(lines) and _BINARY_DATA.fullmatch(lines[at]):
+            at += 1
     elif not hunks and (has_names or not _says_enough(file, fields)):
         cause = f"line {first + 1}: the diff of {file.path or 'a file'} has no hunks"
         raise InputError(cause, "it may be cut off: get the patch again")
@@ -48,7 +51,7 @@ def read_section(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Fi
         raise InputError(
             f"line {first + 1}: the diff names no file", "correct its --- and +++ lines"
         )
-    return file, at
+    return file._replace(verbatim="".join(lines[first:at])) if file.unsupported else file, at
 
 
 def _says_enough(file: FileDiff, fields: dict[str, str]) -> bool:

@@ -4,9 +4,7 @@ import re
 import zlib
 
 from vpq.errors import InputError
-from vpq.text import decode_saved, split_lines
-
-MAX_PATCH_BYTES = 64 << 20
+from vpq.text import MAX_PATCH_BYTES, decode_saved, split_lines
 
 _STRUCTURE_WITH_CR = re.compile(r"^(?:@@|diff --git |\+\+\+ [ab]/).*\r$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
