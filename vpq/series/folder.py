@@ -1,0 +1,143 @@
+"""One folder with an order file and its patches."""
+
+import os
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import InputError, Refusal, some
+from vpq.series.order import ORDER_FILE, Order, parse_order
+from vpq.series.patchfile import PatchFile, read_patch_bytes
+from vpq.text import File
+from vpq.versions import is_version
+
+PATCH_SUFFIXES = (".patch", ".diff", ".patch.gz", ".diff.gz")
+
+
+class Series:
+    def __init__(self, folder: Path, is_foreign: bool = False, is_bundled: bool = False) -> None:
+        self.folder = folder
+        # It was written for another version than the one that it is used on.
+        self.is_foreign = is_foreign
+        self.is_bundled = is_bundled
+        self.version = folder.name.removeprefix("v") if is_version(folder.name) else None
+        self.root = folder.parent if self.version else folder
+
+    @cached_property
+    def order(self) -> Order:
+        path = self.folder / ORDER_FILE
+        return parse_order(read_patch_bytes(path), str(path)) if path.exists() else Order()
+
+    @cached_property
+    def patches(self) -> list[PatchFile]:
+        hint = f"restore it, or remove its line from {self.folder / ORDER_FILE}"
+        return [
+            PatchFile(listing, read_patch_bytes(f"{self.folder}/{listing.name}", hint))
+            for listing in self.order.listings
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        return [listing.name for listing in self.order.listings]
+
+    def enabled(self, guards: Collection[str]) -> list[PatchFile]:
+        return [patch for patch in self.patches if patch.listing.is_enabled(guards)]
+
+    def patch(self, name: str) -> PatchFile:
+        listing = self.order.listings[self.names.index(find_name(name, self.names, "the series"))]
+        return PatchFile(listing, read_patch_bytes(self.path_of(listing.name)))
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.realpath(self.folder / name))
+
+    def unlisted(self) -> list[str]:
+        """Patch files in the folder, or in `common/`, that no order file lists."""
+        listed = {os.path.normpath(name) for name in self.names}
+        found = [name for name in _patch_files(self.folder) if name not in listed]
+        if self.version:
+            found += (f"../common/{name}" for name in _patch_files(self.root / "common"))
+        return [name for name in found if name not in listed and not self.sharers(name)]
+
+    def sharers(self, name: str) -> list[str]:
+        """The other versions that list the same file."""
+        path = self.path_of(name)
+        return [other.folder.name for other in self._others if path in other._paths]
+
+    def new_name(self, wanted: str) -> str:
+        """The name for a patch that is about to be added."""
+        name = wanted if wanted.endswith(PATCH_SUFFIXES) else f"{wanted}.patch"
+        is_plain = name.isprintable() and " " not in name and name[0] not in "#-/"
+        if not is_plain or Path(name).name.startswith("."):
+            raise InputError(f"{wanted!r} can't name a patch", "use a name like fix-oom.patch")
+        if not self.path_of(name).is_relative_to(os.path.realpath(self.root)):
+            raise InputError(f"{wanted} is outside the series", "use a name like fix-oom.patch")
+        if name in self.names or os.path.lexists(self.folder / name):
+            raise Refusal(f"{name} exists already in {self.folder}", "choose another name")
+        return name
+
+    def check_writable(self, force: bool, name: str | None = None) -> None:
+        if self.is_bundled:
+            raise Refusal(
+                "the bundled series is never written",
+                "copy a patch into your own series with `vpq import bundled:NAME`",
+            )
+        if self.is_foreign and not force:
+            raise Refusal(
+                f"this would write into the series for {self.version}, which is another version",
+                "`vpq rebase` makes a series for this one; --force writes there all the same",
+            )
+        if name and not force and (others := self.sharers(name)):
+            raise Refusal(f"{name} is shared with {some(others)}", "--force changes it for all")
+
+    def order_write(self, order: Order) -> dict[Path, File | None]:
+        return {self.path_of(ORDER_FILE): self._like(ORDER_FILE, order.render())}
+
+    def patch_write(self, name: str, data: bytes) -> dict[Path, File | None]:
+        return {self.path_of(name): self._like(name, data)}
+
+    def _like(self, name: str, data: bytes) -> File:
+        path = self.path_of(name)
+        return File(data, path.stat().st_mode & 0o777) if path.exists() else File(data)
+
+    @cached_property
+    def _others(self) -> list["Series"]:
+        folders = version_folders(self.root).values() if self.version else ()
+        return [Series(folder) for folder in folders if folder != self.folder]
+
+    @cached_property
+    def _paths(self) -> set[Path]:
+        return {self.path_of(name) for name in self.names}
+
+
+def stored(name: str, data: bytes) -> bytes:
+    """A patch's bytes in the form that its name promises to quilt."""
+    if not name.endswith(".gz"):
+        return data
+    import gzip
+
+    return gzip.compress(data, mtime=0)
+
+
+def version_folders(root: Path) -> dict[str, Path]:
+    found = (path.parent for path in sorted(root.glob(f"*/{ORDER_FILE}")) if path.is_file())
+    return {folder.name.removeprefix("v"): folder for folder in found if is_version(folder.name)}
+
+
+def find_name(wanted: str, names: Collection[str], where: str) -> str:
+    """A patch may be named without its suffix or folder, or by a path that leads to it."""
+    if wanted in names:
+        return wanted
+    endings = {Path(wanted).name + suffix for suffix in ("", *PATCH_SUFFIXES)}
+    found = [name for name in names if name.rpartition("/")[2] in endings]
+    if len(found) == 1:
+        return found[0]
+    from difflib import get_close_matches
+
+    close = found or get_close_matches(wanted, names, 3, 0.5)
+    hint = f"did you mean {' or '.join(close)}?" if close else "`vpq status` lists the patches"
+    raise InputError(f"{where} has no patch {wanted}", hint)
+
+
+def _patch_files(folder: Path) -> list[str]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    return sorted(name for name in names if name.endswith(PATCH_SUFFIXES))

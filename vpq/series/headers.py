@@ -1,0 +1,137 @@
+"""The DEP-3 fields above a diff, and those among them that vpq acts on."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from vpq.errors import InputError
+from vpq.text import split_lines
+
+_FIELD = re.compile(r"([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)", re.DOTALL)
+_CONDITIONS = ("marker", "applies-if", "fixed-if")
+_OWN = (*_CONDITIONS, "optional", "exclude")
+_COMMON = ("subject", "description", "from", "author", "date", "origin", "forwarded")
+_TRUTH = {"yes": True, "true": True, "no": False, "false": False}
+
+
+class Condition(NamedTuple):
+    """Holds when the file contains every text, white space aside."""
+
+    path: str
+    texts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        escaped = (re.sub(r'(["\\])', r"\\\1", text) for text in self.texts)
+        return " ".join([shlex.quote(self.path), *(f'"{text}"' for text in escaped)])
+
+
+class Headers(NamedTuple):
+    markers: tuple[Condition, ...] = ()
+    applies_if: tuple[Condition, ...] = ()
+    fixed_if: tuple[Condition, ...] = ()
+    optional: bool = False
+    exclude: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> list[str]:
+        return [each.path for each in (*self.markers, *self.applies_if, *self.fixed_if)]
+
+    def excludes(self, path: str) -> bool:
+        return any(
+            fnmatchcase(path, glob) or fnmatchcase(path, f"{glob.rstrip('/')}/*")
+            for glob in self.exclude
+        )
+
+
+def parse_headers(header: str, name: str) -> Headers:
+    conditions: dict[str, list[Condition]] = {key: [] for key in _CONDITIONS}
+    optional = False
+    exclude: list[str] = []
+    for number, written, value in _fields(header):
+        key = written.lower()
+        try:
+            if key in conditions:
+                conditions[key].append(_condition(written, value))
+            elif key == "optional":
+                optional = _truth(value)
+            elif key == "exclude":
+                exclude += _words(written, value)
+            elif key not in _COMMON:
+                _check_spelling(written, value)
+        except InputError as error:
+            raise InputError(f"{name}, line {number}: {error.cause}", *error.hints) from None
+    markers, applies_if, fixed_if = map(tuple, conditions.values())
+    return Headers(markers, applies_if, fixed_if, optional, tuple(exclude))
+
+
+def with_field(header: str, name: str, value: str) -> str:
+    """Add a field at the end of the description, above a mail's `---` line and its statistics."""
+    rule = re.search(r"(?m)^---$", header)
+    above, below = (header[: rule.start()], header[rule.start() :]) if rule else (header, "\n")
+    lines = split_lines(above.rstrip() + "\n") if above.strip() else []
+    gap = "\n" if lines and not _FIELD.match(lines[-1]) else ""
+    return f"{''.join(lines)}{gap}{name}: {value}\n{below}"
+
+
+def with_moved_paths(header: str, moved: dict[tuple[str, Condition], str]) -> str:
+    """Point conditions, given with their field's name in lower case, at other files."""
+    lines = split_lines(header)
+    for number, written, value in _fields(header):
+        if written.lower() in _CONDITIONS:
+            condition = _condition(written, value)
+            if path := moved.get((written.lower(), condition)):
+                lines[number - 1] = lines[number - 1].replace(condition.path, path, 1)
+    return "".join(lines)
+
+
+def _fields(header: str) -> Iterator[tuple[int, str, str]]:
+    lines = split_lines(header)
+    for number, line in enumerate(lines, 1):
+        if found := _FIELD.match(line):
+            value, following = found[2], number
+            # A condition may be folded, as long as each further line starts with a quoted text.
+            while following < len(lines) and re.match(r"[ \t]+[\"']", lines[following]):
+                value, following = value + lines[following], following + 1
+            yield number, found[1], value.strip()
+
+
+def _words(name: str, value: str) -> list[str]:
+    try:
+        return shlex.split(value)
+    except ValueError as error:
+        cause = f"can't read {name}: {str(error).lower()}"
+        raise InputError(
+            cause, "quote its texts as in a shell, or indent it if it is prose"
+        ) from None
+
+
+def _condition(name: str, value: str) -> Condition:
+    path, *texts = _words(name, value) or [""]
+    if not texts or not all(text.strip() for text in texts) or not re.search("[./]", path):
+        hint = f'write it like `{name}: vllm/envs.py "TEXT"`, or indent it if it is prose'
+        raise InputError(f"{name} needs a path and at least one text", hint)
+    if path.startswith("/") or "\0" in path or {"..", ".git", ".vpq"} & set(path.split("/")):
+        hint = "write its path from the folder that holds vllm/"
+        raise InputError(f"{name} names {path}, which is outside vLLM's source", hint)
+    return Condition(path.removeprefix("./"), tuple(texts))
+
+
+def _truth(value: str) -> bool:
+    if value.lower() not in _TRUTH:
+        raise InputError(f"Optional is {value!r}", "write yes or no, or indent it if it is prose")
+    return _TRUTH[value.lower()]
+
+
+def _check_spelling(written: str, value: str) -> None:
+    """A misspelt header would be ignored, and its patch then pushed where it should not be."""
+    first_word = value.partition(" ")[0]
+    has_path = bool(re.search(r"[/*]|\.[a-z]+$", first_word)) and "://" not in first_word
+    if not has_path and value.lower() not in _TRUTH:
+        return
+    from difflib import get_close_matches
+
+    for meant in get_close_matches(re.sub("[ _]", "-", written.lower()), _OWN, 1, 0.8):
+        hint = f"write {meant.title()}, or indent the line if it is prose"
+        raise InputError(f"{written} looks like a misspelling of the header {meant.title()}", hint)

@@ -1,0 +1,127 @@
+"""Quilt's order file. Edits leave every other line as it was."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from vpq.errors import InputError
+from vpq.text import decode_saved, encode, split_lines
+
+ORDER_FILE = "series"
+MAX_PATCHES = 10_000
+
+_COMMENT = re.compile(r"(?:^|\s)#")
+_GUARD = re.compile(r"#([+-])(\w[\w.-]*)")
+
+
+class Listing(NamedTuple):
+    """One patch's line."""
+
+    name: str
+    strip: int | None = None
+    reverse: bool = False
+    guards: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def options(self) -> str:
+        strip = "" if self.strip in (None, 1) else f"-p{self.strip}"
+        return f"{strip} {'-R' * self.reverse}".strip()
+
+    def is_enabled(self, active: Collection[str]) -> bool:
+        """As in Mercurial Queues: any matching `-` guard wins, and one `+` guard is enough."""
+        wanted = [name for sign, name in self.guards if sign == "+"]
+        if any(sign == "-" and name in active for sign, name in self.guards):
+            return False
+        return not wanted or any(name in active for name in wanted)
+
+
+class Order(NamedTuple):
+    lines: tuple[tuple[str, Listing | None], ...] = ()
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [listing for _, listing in self.lines if listing]
+
+    def render(self) -> bytes:
+        return encode("".join(text for text, _ in self.lines))
+
+    def appended(self, line: str) -> "Order":
+        return self._inserted(len(self.lines), line)
+
+    def inserted_after(self, name: str | None, line: str) -> "Order":
+        """With no name, the line goes before every patch."""
+        listed = (n for n, (_, listing) in enumerate(self.lines) if listing)
+        return self._inserted(
+            self._index(name) + 1 if name else next(listed, len(self.lines)), line
+        )
+
+    def without(self, name: str) -> "Order":
+        at = self._index(name)
+        return Order(self.lines[:at] + self.lines[at + 1 :])
+
+    def renamed(self, name: str, new_name: str) -> "Order":
+        at = self._index(name)
+        return self._with_line(at, self.lines[at][0].replace(name, new_name, 1))
+
+    def without_options(self, name: str) -> "Order":
+        """For a patch that has been rewritten in the usual `-p1` form."""
+        at = self._index(name)
+        return self._with_line(at, re.sub(r"^(\s*\S+)(?:[ \t]+-\S+)+", r"\1", self.lines[at][0]))
+
+    def _index(self, name: str) -> int:
+        return next(n for n, (_, each) in enumerate(self.lines) if each and each.name == name)
+
+    def _with_line(self, at: int, text: str) -> "Order":
+        return Order((*self.lines[:at], (text, _listing(text)), *self.lines[at + 1 :]))
+
+    def _inserted(self, at: int, line: str) -> "Order":
+        end = "\r\n" if self.lines and self.lines[0][0].endswith("\r\n") else "\n"
+        above = [(t if t.endswith("\n") else t + end, each) for t, each in self.lines[:at]]
+        result = Order((*above, (line + end, _listing(line)), *self.lines[at:]))
+        _check_size(len(result.listings))
+        return result
+
+
+def parse_order(data: bytes, where: str) -> Order:
+    lines: list[tuple[str, Listing | None]] = []
+    seen: dict[str, int] = {}
+    try:
+        text = decode_saved(data)
+    except UnicodeDecodeError:
+        raise InputError(f"{where} is damaged UTF-16 text", "save it again as UTF-8") from None
+    for number, line in enumerate(split_lines(re.sub("\r(?!\n)", "\n", text)), 1):
+        try:
+            listing = _listing(line)
+            if listing and seen.setdefault(listing.name.removeprefix("./"), number) != number:
+                first = seen[listing.name.removeprefix("./")]
+                raise InputError(f"{listing.name} is also on line {first}", "remove one of them")
+            _check_size(len(seen))
+        except InputError as error:
+            raise InputError(f"{where}, line {number}: {error.cause}", *error.hints) from None
+        lines.append((line, listing))
+    return Order(tuple(lines))
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_PATCHES:
+        raise InputError(f"a series may hold at most {MAX_PATCHES:,} patches", "merge some")
+
+
+def _listing(line: str) -> Listing | None:
+    comment = _COMMENT.search(line)
+    words = line[: comment.start() if comment else None].split()
+    if not words:
+        return None
+    if "\0" in line:
+        raise InputError("this is not text", "an order file lists one patch name on each line")
+    strip, reverse = None, False
+    for option in words[1:]:
+        if option == "-R":
+            reverse = True
+        elif re.fullmatch("-p[0-9]{1,3}", option):
+            strip = int(option[2:])
+        else:
+            hint = "a line reads `NAME [-pN] [-R] [# comment]`, with no space in the name"
+            raise InputError(f"unknown option {option!r}", hint)
+    guards = _GUARD.findall(line, comment.start()) if comment else ()
+    return Listing(words[0], strip, reverse, tuple(guards))

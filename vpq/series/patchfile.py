@@ -1,0 +1,56 @@
+"""One patch file. It is parsed only when it has to be placed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vpq.errors import InputError
+from vpq.series.order import Listing
+from vpq.text import MAX_PATCH_BYTES
+
+if TYPE_CHECKING:
+    from vpq.diff.model import Patch
+    from vpq.series.headers import Headers
+
+
+class PatchFile:
+    def __init__(self, listing: Listing, data: bytes) -> None:
+        self.listing = listing
+        self.name = listing.name
+        self.data = data
+
+    @cached_property
+    def patch(self) -> "Patch":
+        """With its paths as they are written."""
+        from vpq.diff.parse import parse_patch
+
+        patch = parse_patch(self.data, self.name)
+        return patch.reversed() if self.listing.reverse else patch
+
+    @cached_property
+    def parts(self) -> tuple[str, str]:
+        """The header and the rest. Unlike `patch`, this takes a file with no diff yet."""
+        from vpq.diff.parse import split_header
+
+        return split_header(self.data, self.name)
+
+    @property
+    def header(self) -> str:
+        return self.patch.header if self.parts[1] else self.parts[0]
+
+    @cached_property
+    def headers(self) -> "Headers":
+        from vpq.series.headers import parse_headers
+
+        return parse_headers(self.header, self.name)
+
+
+def read_patch_bytes(path: Path | str, *hints: str) -> bytes:
+    """Read no more than it takes to tell that a patch is over the limit."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(1 << 16)
+            return data + file.read(MAX_PATCH_BYTES) if len(data) == 1 << 16 else data
+    except OSError as error:
+        hints = hints or ("check the path",)
+        raise InputError(f"can't read {path}: {error.strerror}", *hints) from None

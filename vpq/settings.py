@@ -1,0 +1,138 @@
+"""Which tree, series and index to work on: from options, then `VPQ_*`, then `[tool.vpq]`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vpq.errors import InputError
+
+BUNDLED = "bundled"
+
+_TREE_KEYS = ("tree", "venv", "python")
+_PATH_KEYS = (*_TREE_KEYS, "series", "cache-dir")
+_FIELDS = {
+    **{key: key.replace("-", "_") for key in (*_PATH_KEYS, "vllm-version", "index-url", "offline")},
+    "from": "from_version",
+    "with": "with_guards",
+}
+
+
+class Listener:
+    """Hears what vpq has to say along the way. This one keeps it to itself."""
+
+    def note(self, text: str) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
+        pass
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Yield a function to call with each count of bytes that arrives."""
+        yield lambda count: None
+
+
+class Settings(NamedTuple):
+    tree: str | None = None
+    venv: str | None = None
+    python: str | None = None
+    series: str | None = None
+    vllm_version: str | None = None
+    from_version: str | None = None
+    with_guards: tuple[str, ...] = ()
+    without_guards: tuple[str, ...] = ()
+    index_url: str | None = None
+    offline: bool = False
+    cache_dir: str | None = None
+    listener: Listener = Listener()
+
+    @property
+    def names_a_tree(self) -> bool:
+        return bool(self.tree or self.venv or self.python)
+
+    @property
+    def cache(self) -> Path:
+        if self.cache_dir:
+            return Path(self.cache_dir).absolute()
+        from platformdirs import user_cache_path
+
+        return user_cache_path("vpq")
+
+    def with_defaults(self) -> "Settings":
+        """Fill in what was not given from the environment and the nearest `pyproject.toml`."""
+        result = self
+        given = {key: getattr(self, key) for key in _TREE_KEYS}
+        for layer in (given, _from_environment(), _from_project()):
+            chosen = [key for key in _TREE_KEYS if layer.get(key)]
+            if len(chosen) > 1 and (layer is given or not result.names_a_tree):
+                raise InputError(f"both {chosen[0]} and {chosen[1]} are set", "give one of them")
+            skipped = _TREE_KEYS if result.names_a_tree else ()
+            unset = (k for k in layer if k not in skipped and not getattr(result, _FIELDS[k]))
+            result = result._replace(**{_FIELDS[key]: layer[key] for key in unset})
+        return result
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"can't read {path}: {error}", "correct the file") from None
+
+
+def folders_upward() -> list[Path]:
+    here = Path.cwd()
+    return [here, *here.parents]
+
+
+def _from_environment() -> dict[str, Any]:
+    named = {key: os.environ.get("VPQ_" + key.upper().replace("-", "_")) for key in _FIELDS}
+    found: dict[str, Any] = {key: value for key, value in named.items() if value}
+    if "offline" in found:
+        found["offline"] = found["offline"].lower() not in ("0", "false", "no", "off")
+    if "with" in found:
+        found["with"] = tuple(found["with"].replace(",", " ").split())
+    return found
+
+
+def _from_project() -> dict[str, Any]:
+    for folder in folders_upward():
+        path = folder / "pyproject.toml"
+        # Most projects have no such table, and are spared the parser's import.
+        if os.path.isfile(path) and os.access(path, os.R_OK) and _mentions_vpq(path.read_bytes()):
+            tool = read_toml(path).get("tool")
+            if isinstance(tool, dict) and isinstance(tool.get("vpq"), dict):
+                return dict(_project_values(path, tool["vpq"]))
+    return {}
+
+
+def _mentions_vpq(data: bytes) -> bool:
+    return b"tool.vpq" in data.replace(b"\0", b"") or (b"[tool]" in data and b"vpq" in data)
+
+
+def _project_values(path: Path, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for written, value in table.items():
+        key = written.replace("_", "-")
+        if key not in _FIELDS:
+            known = ", ".join(_FIELDS)
+            raise InputError(f"{path}: [tool.vpq] has no key {written}", f"its keys are {known}")
+        kind = {"offline": bool, "with": list}.get(key, str)
+        if not isinstance(value, kind):
+            what = {bool: "true or false", list: "a list of guards", str: "a quoted string"}[kind]
+            raise InputError(f"{path}: {written} in [tool.vpq] must be {what}", "correct it")
+        if isinstance(value, list):
+            value = tuple(map(str, value))
+        elif isinstance(value, str) and _is_path(key, value):
+            value = str(path.parent / os.path.expanduser(value))
+        yield key, value
+
+
+def _is_path(key: str, value: str) -> bool:
+    is_name = (key, value) == ("series", BUNDLED) or (key == "python" and "/" not in value)
+    return key in _PATH_KEYS and not is_name

@@ -1,0 +1,45 @@
+"""vLLM's version numbers. Plain releases are handled without the cost of importing `packaging`."""
+
+import re
+from typing import TYPE_CHECKING
+
+from vpq.errors import InputError
+
+if TYPE_CHECKING:
+    from packaging.version import Version
+
+_PLAIN = re.compile(r"(?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*))+(?:\+[a-z0-9.]+)?", re.ASCII)
+
+
+def parsed(text: str) -> "Version | None":
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+def ordered(text: str) -> "Version":
+    """A sort key, for text that has to be a version."""
+    version = parsed(text)
+    if version is None:
+        raise InputError(f"{text!r} is not a version", "write it like 0.18.1")
+    return version
+
+
+def is_version(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text) or (re.match(r"v?\d+\.\d", text) and parsed(text)))
+
+
+def normalized(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else str(ordered(text))
+
+
+def public(version: str) -> str:
+    return version.partition("+")[0]
+
+
+def local_without_vpq(version: str) -> str:
+    """The local part, such as `cu129`, less the fingerprint of an earlier patched build."""
+    return re.sub(r"\.?\bvpq\.h[0-9a-f]{12}", "", version.partition("+")[2]).strip(".")
