@@ -1,0 +1,134 @@
+"""The file-system steps that a transaction is made of."""
+
+import errno
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vpq.text import File
+
+_SECOND = 10**9
+
+
+def staged(path: str) -> str:
+    return f"{path}.vpq-new"
+
+
+def create(path: str, file: File, owner: os.stat_result | None = None) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with _naming(path):
+            view = memoryview(file.data)
+            while view:
+                view = view[os.write(descriptor, view) :]
+            if owner:
+                _give(descriptor, owner)
+            os.fchmod(descriptor, file.mode)
+    finally:
+        os.close(descriptor)
+
+
+def stage(path: str, file: File, owner_from: str | None) -> str:
+    """Write the file beside its destination, with the owner that it should have there."""
+    temporary = staged(path)
+    old = _stat(path)
+    owner = old or (owner_from and _stat(owner_from)) or os.stat(os.path.dirname(path))
+    try:
+        create(temporary, file, owner)
+    except FileExistsError:
+        os.unlink(temporary)
+        create(temporary, file, owner)
+    if old and old.st_size == len(file.data) and path.endswith(".py"):
+        # Bytecode kept elsewhere passes for current if the size and the whole second are equal.
+        written = os.stat(temporary).st_mtime_ns
+        if 0 <= old.st_mtime_ns // _SECOND - written // _SECOND < 60:
+            os.utime(temporary, ns=(written, old.st_mtime_ns + _SECOND))
+    return temporary
+
+
+def missing_folders(root: Path, paths: Iterable[str]) -> list[str]:
+    """Outermost first."""
+    missing: set[str] = set()
+    for folder in {os.path.dirname(path) for path in paths}:
+        while folder not in missing and not os.path.isdir(os.path.join(root, folder)):
+            missing.add(folder)
+            folder = os.path.dirname(folder)
+    return sorted(missing)
+
+
+def make_folder(path: str) -> None:
+    """Whoever may use the parent may use this, whatever the umask of the one who patches."""
+    parent = os.stat(os.path.dirname(path))
+    os.mkdir(path)
+    _give(path, parent)
+    os.chmod(path, parent.st_mode & 0o2775 | 0o700)
+
+
+def check_removable(path: str) -> None:
+    if os.path.lexists(path) and not os.access(os.path.dirname(path), os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+
+
+def remove(path: str) -> None:
+    if os.path.lexists(path):
+        os.unlink(path)
+
+
+def remove_if_empty(folder: str) -> None:
+    """A folder that holds only an empty `__pycache__` would still import, as a namespace."""
+    for each in (f"{folder}/__pycache__", folder):
+        if os.path.isdir(each) and not os.listdir(each):
+            os.rmdir(each)
+
+
+def remove_bytecode(paths: Iterable[str]) -> None:
+    """Python trusts some `.pyc` files without a look at their source."""
+    modules: dict[str, set[str]] = defaultdict(set)
+    for path in paths:
+        if path.endswith(".py"):
+            folder, name = os.path.split(path)
+            modules[f"{folder}/__pycache__"].add(name.partition(".")[0])
+    for cache, names in modules.items():
+        if os.path.isdir(cache) and not os.path.islink(cache):
+            for name in os.listdir(cache):
+                if name.partition(".")[0] in names:
+                    remove(f"{cache}/{name}")
+
+
+def flush(paths: Sequence[str]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            with _naming(path):
+                os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Not every file system can.
+                raise
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """An error on a descriptor doesn't say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = path
+        raise
+
+
+def _stat(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _give(file: int | str, owner: os.stat_result) -> None:
+    if (owner.st_uid, owner.st_gid) != (os.geteuid(), os.getegid()):
+        # Only root may give a file away, but anyone may hand it to a group of their own.
+        with suppress(OSError):
+            os.chown(file, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)

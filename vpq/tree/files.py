@@ -1,0 +1,138 @@
+"""Reading a tree's files, and never anything outside it."""
+
+import errno
+import os
+import stat
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import Refusal
+from vpq.layout import PACKAGE, is_junk
+from vpq.source import Source
+from vpq.text import File
+from vpq.tree.record import Record, find_dist_info
+
+
+class Tree(Source):
+    """The folder that holds `vllm/`. Each file is read once, so make a new Tree after a write."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._files: dict[str, File | None] = {}
+        self._real_folders = {""}
+
+    @cached_property
+    def dist_info(self) -> Path | None:
+        return find_dist_info(self.root)
+
+    @cached_property
+    def record(self) -> Record | None:
+        path = self.dist_info and self.dist_info / "RECORD"
+        return Record(path.read_bytes()) if path and path.is_file() else None
+
+    @cached_property
+    def is_install(self) -> bool:
+        return self.dist_info is not None or self.root.name in ("site-packages", "dist-packages")
+
+    @cached_property
+    def is_git(self) -> bool:
+        return not self.is_install and (self.root / ".git").exists()
+
+    @cached_property
+    def is_whole_source(self) -> bool:
+        return not self.is_install and all((self.root / n).is_dir() for n in ("csrc", "tests"))
+
+    def covers(self, path: str) -> bool:
+        if path.startswith(PACKAGE) or self.is_whole_source:
+            return True
+        return not self.is_install and (self.root / path.partition("/")[0]).exists()
+
+    def read(self, path: str) -> File | None:
+        if path not in self._files:
+            self._files[path] = self.read_afresh(path)
+        return self._files[path]
+
+    def read_afresh(self, path: str) -> File | None:
+        if not self.covers(path):
+            return None
+        self._check_folder(path.rpartition("/")[0])
+        try:
+            return read_file(f"{self.root}/{path}", follow=False)
+        except OSError as error:
+            if error.errno != errno.ELOOP:
+                raise
+        if not self._is_installed_link(path):
+            raise _link_refusal(path)
+        return read_file(f"{self.root}/{path}")
+
+    def has_folder(self, path: str) -> bool:
+        return self.covers(f"{path}/") and (self.root / path).is_dir()
+
+    def paths(self) -> list[str]:
+        return sorted(path for path, _ in self.walk() if not is_junk(path))
+
+    def walk(self, skipped: Collection[Path] = ()) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Every file outside the junk folders, environments and `skipped`."""
+        is_source = not self.is_install and (self.root / "setup.py").exists()
+        pending = ["" if is_source or self.is_whole_source else PACKAGE]
+        unwanted = {str(path) for path in skipped}
+        while pending:
+            folder = pending.pop()
+            with os.scandir(f"{self.root}/{folder}") as listing:
+                entries = list(listing)
+            if folder and any(entry.name == "pyvenv.cfg" for entry in entries):
+                continue
+            for entry in entries:
+                path = folder + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if not is_junk(path) and entry.path not in unwanted:
+                        pending.append(f"{path}/")
+                elif entry.is_file() and (not entry.is_symlink() or self._is_installed_link(path)):
+                    yield path, entry
+
+    def relative(self, given: str) -> str:
+        """A path that the user typed, from the current folder or else from the tree's."""
+        folder, name = os.path.split(os.path.abspath(given))
+        for path in (
+            Path(os.path.realpath(folder), name),
+            Path(os.path.normpath(self.root / given)),
+        ):
+            inside = path.is_relative_to(self.root) and path.relative_to(self.root).as_posix()
+            if inside and self.covers(inside) and inside.partition("/")[0] not in (".git", ".vpq"):
+                return inside
+        raise Refusal(f"{given} is not in the vLLM at {self.root}", "name it like vllm/envs.py")
+
+    def _is_installed_link(self, path: str) -> bool:
+        """uv can install each file as a link into its cache."""
+        return self.record is not None and path in self.record.digests
+
+    def _check_folder(self, folder: str) -> None:
+        if folder not in self._real_folders:
+            parent, _, name = folder.rpartition("/")
+            self._check_folder(parent)
+            if name == ".." or os.path.islink(f"{self.root}/{folder}"):
+                raise _link_refusal(folder)
+            self._real_folders.add(folder)
+
+
+def read_file(path: str | Path, follow: bool = True) -> File | None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    try:
+        mode = os.fstat(descriptor).st_mode
+        if not stat.S_ISREG(mode):
+            return None
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return File(file.readall(), stat.S_IMODE(mode))
+    finally:
+        os.close(descriptor)
+
+
+def _link_refusal(path: str) -> Refusal:
+    return Refusal(
+        f"{path} is a symbolic link, which could lead outside the tree",
+        "patch the file that it points to, or replace the link with a copy",
+    )

@@ -1,0 +1,112 @@
+"""A copy of a tree's sources, taken before editing starts, so that no edit needs announcing.
+
+It is one file: a line of JSON that gives each path's place and stat data, then the contents.
+"""
+
+import json
+import os
+import time
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from vpq.layout import VERSION_FILE, is_junk
+from vpq.text import File
+from vpq.tree.files import Tree
+from vpq.tree.state import FORMAT, STATE_FOLDER, damaged
+
+SNAPSHOT_FILE = f"{STATE_FOLDER}/snapshot"
+
+_LARGEST_SOURCE = 16 << 20
+_NOT_KEPT = -1
+# A file that changed within one tick of the file system's clock could change again unseen.
+_FINE_TICK_NS, _COARSE_TICK_NS = 20 * 10**6, 2 * 10**9
+
+
+def is_kept(path: str, size: int) -> bool:
+    return size <= _LARGEST_SOURCE and (path == VERSION_FILE or not is_junk(path))
+
+
+def take_snapshot(tree: Tree, skipped: Collection[Path]) -> bytes:
+    started = time.time_ns()
+    index: dict[str, tuple[int, int, int, str]] = {}
+    contents: list[bytes] = []
+    offset = 0
+    for path, entry in tree.walk(skipped):
+        info = entry.stat()
+        file = tree.read(path) if is_kept(path, info.st_size) else None
+        if file is None:
+            index[path] = (_NOT_KEPT, 0, 0, _signature(info))
+            continue
+        tick = _FINE_TICK_NS if info.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+        is_settled = info.st_ctime_ns < started - tick
+        index[path] = (offset, len(file.data), file.mode, _signature(info) if is_settled else "")
+        contents.append(file.data)
+        offset += len(file.data)
+    inside = [
+        str(each.relative_to(tree.root)) for each in skipped if each.is_relative_to(tree.root)
+    ]
+    head = json.dumps({"format": FORMAT, "size": offset, "skipped": inside, "files": index})
+    return b"".join([head.encode(), b"\n", *contents])
+
+
+def linked_files(tree: Tree, skipped: Collection[Path]) -> Iterator[str]:
+    """Source files that are shared, as with uv's cache, where an edit in place would spread."""
+    for path, entry in tree.walk(skipped):
+        info = entry.stat()
+        if (entry.is_symlink() or info.st_nlink > 1) and is_kept(path, info.st_size):
+            yield path
+
+
+class Snapshot:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._path = tree.root / SNAPSHOT_FILE
+        with open(self._path, "rb") as file:
+            head = file.readline()
+        self._start = len(head)
+        try:
+            fields = json.loads(head)
+            self._index: dict[str, tuple[int, int, int, str]] = fields["files"]
+            self._skipped = [tree.root / path for path in fields["skipped"]]
+            is_whole = self._start + fields["size"] == self._path.stat().st_size
+        except (ValueError, KeyError, TypeError):
+            is_whole = False
+        if not is_whole:
+            raise damaged(tree.root, SNAPSHOT_FILE)
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """Edited, new and deleted files, junk included."""
+        unseen = set(self._index)
+        found = []
+        for path, entry in self.tree.walk(self._skipped):
+            unseen.discard(path)
+            row = self._index.get(path)
+            if row is None or (row[3] != _signature(entry.stat()) and self._differs(path)):
+                found.append(path)
+        return sorted([*found, *unseen])
+
+    def is_new(self, path: str) -> bool:
+        return path not in self._index
+
+    def has_original(self, path: str) -> bool:
+        return path not in self._index or self._index[path][0] != _NOT_KEPT
+
+    def original(self, path: str) -> File | None:
+        if path not in self._index:
+            return None
+        offset, size, mode, _ = self._index[path]
+        with open(self._path, "rb") as file:
+            return File(os.pread(file.fileno(), size, self._start + offset), mode)
+
+    def _differs(self, path: str) -> bool:
+        if self.has_original(path):
+            return self.original(path) != self.tree.read_afresh(path)
+        # A copy of the tree has other inodes, but the same sizes and modification times.
+        now = _signature((self.tree.root / path).stat())
+        return now.split(":")[:2] != self._index[path][3].split(":")[:2]
+
+
+def _signature(info: os.stat_result) -> str:
+    return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"

@@ -1,0 +1,201 @@
+"""The one way in which vpq changes files: all of them, or none.
+
+1. Write a draft of the journal, which lists every step.
+2. Write each new file beside its destination, and flush it to disk.
+3. Rename the draft to the journal. This is the moment of commit.
+4. Rename the files into place, and delete the journal.
+
+After a crash, a draft means "take step 2 back" and a journal means "finish step 4". Files are
+only ever replaced by rename, so nothing is written through a link into an installer's cache.
+"""
+
+import json
+import os
+import signal
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.errors import Refusal, explained, some
+from vpq.text import File, digest_of
+from vpq.tree import disk
+from vpq.tree.files import read_file
+
+JOURNAL = ".vpq-journal"
+_DRAFT = ".vpq-journal-draft"
+_FORMAT = 1
+
+
+class _Step(NamedTuple):
+    # From the journal's folder if it is inside, so that a tree can move between crash and cure.
+    path: str
+    before: str | None
+    is_write: bool
+
+
+class _Journal(NamedTuple):
+    steps: list[_Step]
+    new_folders: list[str]
+    # Removed at the end if they are empty.
+    old_folders: list[str]
+
+
+class Transaction:
+    """The caller holds the lock on `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._writes: dict[str, tuple[File | None, str | None]] = {}
+        self._old_folders: set[str] = set()
+        self._edited: list[str] = []
+
+    def put(self, path: Path | str, file: File | None, owner_from: str | None = None) -> None:
+        """Write or delete a file. A new one is owned like `owner_from`, or else its folder."""
+        self._writes[str(path).removeprefix(f"{self.root}/")] = (file, owner_from)
+
+    def put_all(self, files: Mapping[Path, File | None]) -> None:
+        """Leave alone those that are right already."""
+        for path, file in files.items():
+            if file != read_file(path):
+                self.put(path, file)
+
+    def note_edited(self, paths: Iterable[str]) -> None:
+        """Files that someone else has written, whose bytecode has to go too."""
+        self._edited += (f"{self.root}/{path}" for path in paths)
+
+    def prune(self, folders: Iterable[str]) -> None:
+        self._old_folders.update(folders)
+
+    def commit(self) -> None:
+        if not self._writes:
+            return
+        try:
+            journal = self._plan()
+        except OSError as error:
+            raise explained(error, "nothing was changed") from None
+        try:
+            self._prepare(journal)
+            # From here on, finishing is quicker and safer than stopping.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        except BaseException as error:
+            raise _abandoned(self.root, journal, error) from None
+        try:
+            try:
+                os.replace(self.root / _DRAFT, self.root / JOURNAL)
+            except OSError as error:
+                raise _abandoned(self.root, journal, error) from None
+            _finish(self.root, journal, journal.steps)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _plan(self) -> _Journal:
+        steps = []
+        for path, (file, _) in self._writes.items():
+            full = os.path.join(self.root, path)
+            old = read_file(full)
+            if old is None and os.path.isdir(full):
+                raise Refusal(f"{full} is a folder, so it can't be a file", "move it away first")
+            steps.append(_Step(path, digest_of(old), file is not None))
+        written = (step.path for step in steps if step.is_write)
+        old_folders = sorted(self._old_folders, reverse=True)
+        return _Journal(steps, disk.missing_folders(self.root, written), old_folders)
+
+    def _prepare(self, journal: _Journal) -> None:
+        draft = f"{self.root}/{_DRAFT}"
+        disk.create(draft, File(json.dumps({"format": _FORMAT, **journal._asdict()}).encode()))
+        for folder in journal.new_folders:
+            disk.make_folder(os.path.join(self.root, folder))
+        staged = [draft]
+        for path, (file, owner_from) in self._writes.items():
+            full = os.path.join(self.root, path)
+            if file:
+                staged.append(disk.stage(full, file, owner_from))
+            else:
+                disk.check_removable(full)
+        # Losing bytecode is harmless, so find out before the commit whether it can be removed.
+        disk.remove_bytecode([*_full_paths(self.root, journal.steps), *self._edited])
+        disk.flush([*staged, *{os.path.dirname(path) for path in staged}])
+
+
+def is_interrupted(root: Path) -> bool:
+    return os.path.exists(f"{root}/{JOURNAL}") or os.path.exists(f"{root}/{_DRAFT}")
+
+
+def recover(root: Path) -> str | None:
+    """Put right what an interrupted command left, and say how."""
+    if draft := read_file(root / _DRAFT):
+        try:
+            # A draft that is cut short was the only thing written.
+            _take_back(root, _parse(draft.data) or _Journal([], [], []))
+        except OSError as error:
+            raise explained(error, "an interrupted command is still to be cleared up") from None
+        return "cleared up after an interrupted command, which had changed nothing"
+    file = read_file(root / JOURNAL)
+    if file is None:
+        return None
+    journal = _parse(file.data)
+    if journal is None:
+        raise Refusal(
+            f"a command was interrupted, and {root / JOURNAL} is damaged or from a newer vpq",
+            "upgrade vpq; or delete that file and any *.vpq-new files, then see `vpq status`",
+        )
+    pending: list[_Step] = []
+    overtaken: list[_Step] = []
+    for step in journal.steps:
+        full = os.path.join(root, step.path)
+        if os.path.exists(disk.staged(full) if step.is_write else full):
+            (pending if digest_of(read_file(full)) == step.before else overtaken).append(step)
+    _finish(root, journal, pending, overtaken)
+    kept = f", except in {some([step.path for step in overtaken])}, which changed since"
+    return "finished an interrupted command" + (kept if overtaken else "")
+
+
+def _parse(data: bytes) -> _Journal | None:
+    try:
+        fields = json.loads(data)
+        steps = [_Step(*step) for step in fields["steps"]]
+        journal = _Journal(steps, fields["new_folders"], fields["old_folders"])
+        return journal if fields["format"] == _FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _full_paths(root: Path, steps: Iterable[_Step]) -> list[str]:
+    return [os.path.join(root, step.path) for step in steps]
+
+
+def _abandoned(root: Path, journal: _Journal, error: BaseException) -> BaseException:
+    with suppress(OSError):  # If this fails too, the draft stays and the next command retries.
+        _take_back(root, journal)
+    return explained(error, "nothing was changed") if isinstance(error, OSError) else error
+
+
+def _take_back(root: Path, journal: _Journal) -> None:
+    for path in _full_paths(root, journal.steps):
+        disk.remove(disk.staged(path))
+    for folder in reversed(journal.new_folders):
+        disk.remove_if_empty(os.path.join(root, folder))
+    disk.remove(f"{root}/{_DRAFT}")
+
+
+def _finish(
+    root: Path, journal: _Journal, steps: list[_Step], overtaken: Iterable[_Step] = ()
+) -> None:
+    paths = _full_paths(root, steps)
+    try:
+        disk.flush([str(root)])
+        for path in _full_paths(root, overtaken):
+            disk.remove(disk.staged(path))
+        for step, path in zip(steps, paths, strict=True):
+            if step.is_write:
+                os.replace(disk.staged(path), path)
+            else:
+                disk.remove(path)
+        disk.remove_bytecode(_full_paths(root, journal.steps))
+        for folder in journal.old_folders:
+            disk.remove_if_empty(os.path.join(root, folder))
+        disk.flush([each for each in {os.path.dirname(p) for p in paths} if os.path.isdir(each)])
+        os.unlink(root / JOURNAL)
+    except OSError as error:
+        raise explained(error, "the next command that writes will finish this one") from None
