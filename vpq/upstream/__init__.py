@@ -1,0 +1,1 @@
+"""What comes from the network: releases, git refs and pull requests, with their cache."""

@@ -1,0 +1,75 @@
+"""The download cache. Whatever is in it is whole: entries appear by rename."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vpq.settings import Listener
+from vpq.text import digest
+from vpq.tree.files import read_file
+from vpq.tree.lock import locked
+
+
+class Cache:
+    def __init__(self, root: Path, listener: Listener) -> None:
+        self.root = root / "v1"
+        self._listener = listener
+
+    def blob(self, sha256: str) -> bytes | None:
+        """Files are kept by content, so releases share them and damage shows."""
+        file = read_file(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}")
+        return file.data if file and digest(file.data) == sha256 else None
+
+    def has_blob(self, sha256: str) -> bool:
+        return os.path.exists(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}")
+
+    def put_blob(self, sha256: str, data: bytes) -> None:
+        self._put(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}", data)
+
+    def value(self, name: str) -> Any:
+        file = read_file(self.root / f"{name}.json")
+        expected, _, text = (file.data if file else b"").partition(b"\n")
+        return json.loads(text) if digest(text).encode() == expected else None
+
+    def put_value(self, name: str, value: object) -> None:
+        text = json.dumps(value).encode()
+        self._put(f"{self.root}/{name}.json", digest(text).encode() + b"\n" + text)
+
+    def entry(self, name: str, make: Callable[[Path], None]) -> Path:
+        """A file or folder that `make` writes once, however many processes ask for it."""
+        path = self.root / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with locked(path.parent, self._listener):
+                if not path.exists():
+                    draft = path.with_name("partial")
+                    discard(draft)
+                    try:
+                        make(draft)
+                        draft.rename(path)
+                    finally:
+                        discard(draft)
+        return path
+
+    def _put(self, path: str, data: bytes) -> None:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path))
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(data)
+                os.fchmod(descriptor, 0o644)
+            os.replace(draft, path)
+        except BaseException:
+            os.unlink(draft)
+            raise
+
+
+def discard(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,107 @@
+"""Getting vLLM's source into a new folder, which appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.errors import InputError, Refusal
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.text import without_credentials
+from vpq.upstream.index import Index
+from vpq.upstream.members import unpack_sdist, unpack_wheel
+from vpq.upstream.release import ReleaseSource
+
+UPSTREAM_REPOSITORY = "https://github.com/vllm-project/vllm"
+
+
+class Checkout(NamedTuple):
+    folder: Path
+    version: str
+    what: str
+
+
+def check_out_release(
+    settings: Settings, version: str, folder: str | None, python_only: bool = False
+) -> Checkout:
+    index = Index(settings)
+    release = index.release(version)
+    destination = Path(os.path.abspath(folder or f"vllm-{release.version}"))
+    with _new_folder(destination) as draft:
+        if python_only:
+            what = "the Python files"
+            write_python_files(ReleaseSource(index, release.version).package, draft)
+            if not (draft / "vllm/_version.py").exists():
+                (draft / "PKG-INFO").write_text(f"Name: vllm\nVersion: {release.version}\n")
+        elif release.sdist:
+            what = "the source"
+            unpack_sdist(index.download(release.sdist), draft)
+        elif release.wheel:
+            what = "the wheel's files (there is no sdist)"
+            unpack_wheel(index.download(release.wheel), draft)
+    return Checkout(destination, release.version, what)
+
+
+def check_out_ref(
+    settings: Settings, ref: str, repository: str | None, folder: str | None
+) -> Checkout:
+    from vpq.tree.git import Git, GitError
+
+    url = repository or UPSTREAM_REPOSITORY
+    if os.path.isdir(url):
+        url = Path(url).absolute().as_uri()
+    if settings.offline and not url.startswith("file:"):
+        raise InputError("a git ref can't be fetched offline", "leave out --offline")
+    if ref.startswith("-") or url.startswith("-"):
+        raise InputError(f"{ref} is not a git ref", "give a tag, a branch or a full commit id")
+    destination = Path(os.path.abspath(folder or f"vllm-{ref.replace('/', '-')}"))
+    with _new_folder(destination) as draft:
+        git = Git(draft)
+        git.run("init", "--quiet")
+        # Fetched into a ref of our own, since only then does git bring the commit's tags along.
+        fetched = "refs/vpq/fetched"
+        try:
+            git.run("fetch", "--depth=1", "--no-write-fetch-head", "--", url, f"{ref}:{fetched}")
+        except GitError as error:
+            hint = "give a tag, a branch or a full commit id, and check --repo"
+            raise InputError(f"can't fetch {ref}", hint, details=error.details) from None
+        git.run("checkout", "--quiet", "--detach", fetched)
+        git.run("update-ref", "-d", fetched)
+        git.run("remote", "add", "origin", without_credentials(url))
+    return Checkout(destination, ref, "a shallow clone")
+
+
+def write_python_files(source: Source, folder: Path) -> None:
+    paths = [path for path in source.paths() if path.startswith("vllm/") and path.endswith(".py")]
+    source.prefetch(paths)
+    for parent in {os.path.dirname(path) for path in paths}:
+        os.makedirs(f"{folder}/{parent}", exist_ok=True)
+    for path in paths:
+        if file := source.read(path):
+            with open(f"{folder}/{path}", "wb") as output:
+                output.write(file.data)
+                os.fchmod(output.fileno(), file.mode)
+
+
+@contextmanager
+def _new_folder(destination: Path) -> Iterator[Path]:
+    exists = destination.is_dir()
+    if os.path.lexists(destination) and (not exists or os.listdir(destination)):
+        raise Refusal(
+            f"{destination} exists and is not empty", "choose another folder, or remove it"
+        )
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    # A folder that exists may be the current one, or a mount point, so it is filled, not replaced.
+    beside = destination if exists else destination.parent
+    with tempfile.TemporaryDirectory(prefix=".vpq-checkout-", dir=beside) as scratch:
+        draft = Path(scratch, "tree")
+        draft.mkdir()
+        yield draft
+        if exists:
+            for child in draft.iterdir():
+                child.rename(destination / child.name)
+        else:
+            draft.rename(destination)

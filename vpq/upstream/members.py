@@ -1,0 +1,107 @@
+"""The members of wheels and sdists, and unpacking them without leaving the destination."""
+
+import os
+import shutil
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from vpq.errors import InputError, Refusal
+
+LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")
+MAX_UNPACKED_BYTES = 16 << 30
+
+
+class Member(NamedTuple):
+    sha256: str
+    mode: int
+    # Where it lies in the wheel, with its header.
+    start: int
+    end: int
+    crc: int
+
+
+def mode_of(info: zipfile.ZipInfo) -> int:
+    return 0o755 if info.external_attr >> 16 & 0o100 else 0o644
+
+
+def is_plain_name(name: str) -> bool:
+    return not {"", ".", "..", ".git", ".vpq", ".vpq-journal"} & set(name.lower().split("/"))
+
+
+@contextmanager
+def readable(archive: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError):
+        raise InputError(f"{archive} is damaged", "delete it and get it again") from None
+
+
+def unpack_wheel(archive: Path, folder: Path) -> None:
+    """Just the package: its metadata would make the folder pass for an install."""
+    with readable(archive), zipfile.ZipFile(archive) as wheel:
+        infos = [info for info in wheel.infolist() if not info.is_dir()]
+        _check_size(archive, sum(info.file_size for info in infos))
+        for info in infos:
+            target = _destination(archive, folder, info.filename)
+            if not info.filename.partition("/")[0].endswith((".dist-info", ".data")):
+                with wheel.open(info) as source:
+                    _write(target, source, mode_of(info))
+
+
+def unpack_sdist(archive: Path, folder: Path) -> None:
+    links = []
+    total = 0
+    with readable(archive), tarfile.open(archive, "r|gz") as sdist:
+        for member in sdist:
+            top, _, name = member.name.removeprefix("./").partition("/")
+            if member.isdir() or (not name and is_plain_name(top)):
+                continue
+            _destination(archive, folder, top)
+            target = _destination(archive, folder, name)
+            total += member.size
+            _check_size(archive, total)
+            if member.isfile() and (source := sdist.extractfile(member)):
+                _write(target, source, 0o755 if member.mode & 0o100 else 0o644)
+            elif member.issym():
+                links.append((target, member.linkname))
+            else:
+                raise _unsafe(archive, member.name)
+    # Links come last, so that no file is written through one.
+    for target, destination in links:
+        if not target.parent.resolve().is_relative_to(folder.resolve()):
+            raise _unsafe(archive, target.name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.symlink_to(destination)
+    for target, _ in links:
+        if not Path(os.path.realpath(target)).is_relative_to(folder.resolve()):
+            raise _unsafe(archive, target.name)
+
+
+def _destination(archive: Path, folder: Path, name: str) -> Path:
+    if not is_plain_name(name):
+        raise _unsafe(archive, name)
+    return folder / name
+
+
+def _unsafe(archive: Path, name: str) -> Refusal:
+    cause = f"{archive.name} holds {name}, which would lead outside the tree"
+    return Refusal(cause, "check which index it comes from")
+
+
+def _check_size(archive: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        cause = f"{archive.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB"
+        raise Refusal(cause, "check which index it comes from")
+
+
+def _write(target: Path, source: IO[bytes], mode: int) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+        os.fchmod(file.fileno(), mode)

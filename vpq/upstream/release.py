@@ -1,0 +1,82 @@
+"""A release as a source: the package from its wheel, and anything else from its sdist."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import InputError
+from vpq.layout import PACKAGE, is_build
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.text import File
+from vpq.tree.files import Tree
+from vpq.upstream.index import Artifact, Index
+from vpq.upstream.members import unpack_sdist
+from vpq.upstream.wheel import WheelSource
+from vpq.versions import is_version, public
+
+
+class ReleaseSource(Source):
+    """Nothing is fetched until it is read. Tests and docs count only if `whole`."""
+
+    def __init__(self, index: Index, version: str, whole: bool = False) -> None:
+        self._index = index
+        self._version = version
+        self._whole = whole
+
+    def covers(self, path: str) -> bool:
+        if path.startswith(PACKAGE):
+            return True
+        return (self._whole or is_build(path)) and self.sdist is not None
+
+    def read(self, path: str) -> File | None:
+        return self._holder(path).read(path) if self.covers(path) else None
+
+    def exists(self, path: str) -> bool:
+        return self.covers(path) and self._holder(path).exists(path)
+
+    def paths(self) -> Iterable[str]:
+        return self.package.paths()
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self.package.prefetch(paths)
+
+    def search(self, suffix: str, needle: bytes) -> Iterator[str]:
+        is_in_package = suffix in (".py", ".pyi", ".json") or self.sdist is None
+        return (self.package if is_in_package else self.unpacked).search(suffix, needle)
+
+    @cached_property
+    def package(self) -> Source:
+        wheel = self._index.release(self._version).wheel
+        return WheelSource(self._index, wheel) if wheel else self.unpacked
+
+    @cached_property
+    def sdist(self) -> Artifact | None:
+        return self._index.release(self._version).sdist
+
+    @cached_property
+    def unpacked(self) -> Tree:
+        sdist = self.sdist
+        if sdist is None:
+            raise InputError(f"vLLM {self._version} has no sdist", "use a git checkout of it")
+
+        def unpack(draft: Path) -> None:
+            unpack_sdist(self._index.download(sdist), draft)
+
+        return Tree(self._index.cache.entry(f"unpacked/{sdist.key}/source", unpack))
+
+    def _holder(self, path: str) -> Source:
+        return self.package if path.startswith(PACKAGE) else self.unpacked
+
+
+def base_source(settings: Settings, base: str, whole: bool = False) -> Source:
+    """What `--base VERSION|DIR` names."""
+    if is_version(base) and not os.path.isdir(f"{base}/vllm"):
+        return ReleaseSource(Index(settings), public(base), whole)
+    folder = Path(base).resolve()
+    if not (folder / "vllm").is_dir() and not (folder.name == "vllm" and folder.is_dir()):
+        raise InputError(
+            f"{base} is neither a version nor a folder that holds vllm/", "check --base"
+        )
+    return Tree(folder if (folder / "vllm").is_dir() else folder.parent)

@@ -1,0 +1,111 @@
+"""The package files of a release's wheel, fetched as they are needed."""
+
+import zipfile
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vpq.layout import PACKAGE
+from vpq.source import Source
+from vpq.text import File
+from vpq.upstream.index import Artifact, Index
+from vpq.upstream.members import Member, is_plain_name, mode_of, readable
+
+if TYPE_CHECKING:
+    from vpq.upstream.ranges import RemoteWheel
+
+
+class ZipSource(Source):
+    """A wheel on disk."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        infos = (info for info in archive.infolist() if is_plain_name(info.filename))
+        self._infos = {info.filename: info for info in infos if info.filename.startswith(PACKAGE)}
+
+    def read(self, path: str) -> File | None:
+        if info := self._infos.get(path):
+            with readable(self._archive.filename or "the wheel"):
+                return File(self._archive.read(info), mode_of(info))
+        return None
+
+    def paths(self) -> Iterable[str]:
+        return self._infos
+
+
+class WheelSource(Source):
+    """Reads by range, and falls back on the whole wheel where a server can't be read that way."""
+
+    def __init__(self, index: Index, wheel: Artifact) -> None:
+        self._index = index
+        self._wheel = wheel
+        self._cache = index.cache
+
+    def read(self, path: str) -> File | None:
+        if self._members is None:
+            return self._whole.read(path)
+        member = self._members.get(path)
+        if member is None:
+            return None
+        data = self._cache.blob(member.sha256)
+        if data is None:
+            self._fetch([member])
+            data = self._cache.blob(member.sha256)
+        return self._whole.read(path) if data is None else File(data, member.mode)
+
+    def paths(self) -> Iterable[str]:
+        return self._members or self._whole.paths()
+
+    def exists(self, path: str) -> bool:
+        return path in self.paths()
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        members = {m.sha256: m for path in paths if (m := (self._members or {}).get(path))}
+        self._fetch([m for m in members.values() if not self._cache.has_blob(m.sha256)])
+
+    @cached_property
+    def _members(self) -> dict[str, Member] | None:
+        name = f"members/{self._wheel.key}"
+        if rows := self._cache.value(name):
+            return {path: Member(*row) for path, row in rows.items()}
+        if self._wheel.url.startswith("file:") or self._index.has_downloaded(self._wheel):
+            return None
+        remote = self._remote
+        from vpq.upstream.ranges import RangesUnusable
+
+        try:
+            members = remote.members()
+        except RangesUnusable:
+            return None
+        self._cache.put_value(name, members)
+        return members
+
+    def _fetch(self, members: list[Member]) -> None:
+        if not members or self._index.has_downloaded(self._wheel):
+            return
+        remote = self._remote
+        from vpq.upstream.ranges import RangesUnusable
+
+        total = sum(member.end - member.start for member in members)
+        try:
+            with self._index.listener.progress(self._wheel.name, total) as advance:
+                for member, data in remote.read(members, advance):
+                    self._cache.put_blob(member.sha256, data)
+        except RangesUnusable:
+            self._cache.put_value(f"members/{self._wheel.key}", None)
+            self._members = None
+
+    @cached_property
+    def _remote(self) -> "RemoteWheel":
+        client = self._index.online(f"a part of {self._wheel.name}")
+        from vpq.upstream.ranges import RemoteWheel
+
+        return RemoteWheel(client, self._wheel.url, self._wheel.size)
+
+    @cached_property
+    def _whole(self) -> ZipSource:
+        if not self._index.has_downloaded(self._wheel):
+            self._index.listener.note(f"can't read {self._wheel.name} in parts; getting all of it")
+        path = self._index.download(self._wheel)
+        with readable(path):
+            return ZipSource(zipfile.ZipFile(path))
