@@ -1,0 +1,1 @@
+"""The stack of patches on a tree. Each command plans in memory, and commits once."""

@@ -1,0 +1,65 @@
+"""Testing a patch's conditions and markers against a source."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+
+from vpq.diff.model import Patch
+from vpq.series.headers import Condition
+from vpq.source import Source
+from vpq.text import decode, encode, squeezed
+
+
+def holds(condition: Condition, source: Source) -> bool:
+    return all(_count(text, [condition.path], source) for text in condition.texts)
+
+
+def moved_to(condition: Condition, source: Source) -> str | None:
+    """Another file with all the texts, if the one that is named has gone."""
+    if source.exists(condition.path):
+        return None
+    needle = encode(max(_words(condition.texts), key=len))
+    found = source.search(posixpath.splitext(condition.path)[1], needle)
+    return next((path for path in found if holds(condition._replace(path=path), source)), None)
+
+
+def marker_problems(
+    markers: Iterable[Condition],
+    patch: Patch,
+    moves: Sequence[str],
+    before: Source,
+    after: Source | None,
+) -> Iterator[str]:
+    """`after` is None for a patch that is in already. `moves` are files that its hunks went to."""
+    for marker in markers:
+        for text in marker.texts:
+            paths, wanted = [marker.path, *moves], times_added(text, marker.path, patch)
+            found = _count(text, paths, before)
+            where = f'{marker.path}: the marker "{text}"'
+            if wanted <= 0:
+                yield f"{where} is not added by this patch; correct its Marker header"
+            elif after is None and found != wanted:
+                yield f"{where} is there {found} times, but the patch adds it {wanted} times"
+            elif after and found:
+                yield f"{where} is in the file without the rest of the change"
+            elif after and _count(text, paths, after) != wanted:
+                yield f"{where} would not be there as often as the patch adds it"
+
+
+def times_added(text: str, path: str, patch: Patch) -> int:
+    hunks = (hunk for file in patch.files if file.path == path for hunk in file.hunks)
+    wanted = squeezed(text)
+    return sum(
+        squeezed("".join(hunk.new)).count(wanted) - squeezed("".join(hunk.old)).count(wanted)
+        for hunk in hunks
+    )
+
+
+def _count(text: str, paths: Iterable[str], source: Source) -> int:
+    files = filter(None, map(source.read, paths))
+    return sum(squeezed(decode(file.data)).count(squeezed(text)) for file in files)
+
+
+def _words(texts: Iterable[str]) -> Iterator[str]:
+    """Runs that no formatter would split."""
+    for text in texts:
+        yield from "".join(c if c.isalnum() or c == "_" else " " for c in text).split() or [""]

@@ -1,0 +1,91 @@
+"""Writing changes as a diff that is proven to give those very changes back."""
+
+from collections.abc import Iterable, Iterator
+
+from vpq.diff.compare import compare
+from vpq.diff.model import FileDiff, Patch
+from vpq.diff.parse import parse_patch
+from vpq.diff.render import render_patch
+from vpq.errors import InputError, Refusal, some
+from vpq.place.file import blob_id
+from vpq.place.marks import has_marks
+from vpq.place.patch import fit_patch
+from vpq.source import Overlay, Source
+from vpq.stack.stack import Files
+from vpq.text import File
+
+_CONTEXTS = (3, 6, 10)
+
+
+def regenerate(
+    before: Source, after: Files, earlier: Iterable[FileDiff] = ()
+) -> tuple[FileDiff, ...]:
+    """A rename in the patch's `earlier` form stays one."""
+    changes = {path: file for path, file in after.items() if not _is_same(before.read(path), file)}
+    if binary := [p for p, f in changes.items() if _is_binary(f) or _is_binary(before.read(p))]:
+        raise Refusal(
+            f"a patch can't hold binary files: {some(binary)}",
+            "undo that change, or leave it out with an Exclude header",
+        )
+    renamed = {
+        file.new_path: file.old_path
+        for file in earlier
+        if file.old_path and file.new_path and changes.get(file.old_path, True) is None
+        if changes.get(file.new_path) and not before.exists(file.new_path)
+    }
+    paths = sorted(changes.keys() - set(renamed.values()))
+    return tuple(_proven(before, renamed.get(path, path), path, changes[path]) for path in paths)
+
+
+def check_no_marks(before: Source, after: Files, then: str) -> None:
+    if marked := [
+        p for p, file in after.items() if has_marks(file) and not has_marks(before.read(p))
+    ]:
+        raise Refusal(f"conflict marks remain in {some(marked)}", f"edit them out, then {then}")
+
+
+def _is_same(old: File | None, new: File | None) -> bool:
+    return (old and (old.data, old.executable)) == (new and (new.data, new.executable))
+
+
+def _is_binary(file: File | None) -> bool:
+    return file is not None and b"\0" in file.data
+
+
+def _proven(before: Source, old_path: str, path: str, new: File | None) -> FileDiff:
+    for diff, is_blind in _forms(old_path, path, before.read(old_path), new):
+        if _round_trips(diff, is_blind, before, {old_path: None, path: new}):
+            return diff
+    raise Refusal(
+        f"the change to {path} can't be written as a diff that gives it back",
+        "look for stray carriage returns, or bytes that are not UTF-8, in the lines that you added",
+    )
+
+
+def _forms(
+    old_path: str, path: str, old: File | None, new: File | None
+) -> Iterator[tuple[FileDiff, bool]]:
+    """Best is a diff that its context alone can place, since line numbers soon go stale."""
+    for context in _CONTEXTS:
+        yield compare(path, old, new, context)._replace(old_path=old_path if old else None), True
+    diff = compare(path, old, new)._replace(old_path=old_path if old else None)
+    old_id, new_id = (blob_id(file.data)[:12] if file else "0" * 12 for file in (old, new))
+    yield diff._replace(blob_ids=(old_id, new_id)), False
+
+
+def _round_trips(diff: FileDiff, is_blind: bool, before: Source, after: Files) -> bool:
+    try:
+        [read] = parse_patch(render_patch(Patch("", (diff,))), diff.path).files
+    except InputError:
+        return False
+    hunks = (
+        h._replace(old_start=None, new_start=None) if is_blind and h.old_start else h
+        for h in read.hunks
+    )
+    patch = Patch(
+        "", (read._replace(old_path=diff.old_path, new_path=diff.new_path, hunks=tuple(hunks)),)
+    )
+    fit = fit_patch(patch, before, strict=True)
+    result = Overlay(before, fit.changes)
+    is_right = fit.is_exact and all(_is_same(result.read(p), file) for p, file in after.items())
+    return is_right and fit_patch(patch, result, strict=True).is_present

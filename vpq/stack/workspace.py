@@ -1,0 +1,206 @@
+"""What every command starts from: a located, locked and recovered tree, and its series."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import Refusal, some
+from vpq.series.choose import choose_series, series_root
+from vpq.series.folder import Series, version_folders
+from vpq.settings import Listener, Settings
+from vpq.stack.commit import pending_changes, transaction_for
+from vpq.stack.replaced import is_replaced, is_wiped
+from vpq.stack.report import Report, fingerprint
+from vpq.stack.stack import Files, Stack
+from vpq.text import File
+from vpq.tree.files import Tree
+from vpq.tree.identity import version_of
+from vpq.tree.locate import NoTree, locate
+from vpq.tree.lock import locked
+from vpq.tree.manifest import load_manifest
+from vpq.tree.state import Outcome
+from vpq.tree.transaction import Transaction, is_interrupted, recover
+from vpq.versions import normalized
+
+Writes = Mapping[Path, File | None]
+
+
+class Workspace:
+    def __init__(self, settings: Settings, root: Path, locks: ExitStack | None) -> None:
+        """Only a workspace with `locks` may write."""
+        self.settings = settings
+        self.listener = settings.listener
+        self.tree = Tree(root)
+        self.stack = Stack(self.tree)
+        self.locks = locks
+        self.is_interrupted = is_interrupted(root) or self.stack.state.is_capturing
+
+    def reopened(self) -> "Workspace":
+        """For reading the tree again after a commit, under the same locks."""
+        return Workspace(self.settings, self.tree.root, self.locks)
+
+    @cached_property
+    def is_replaced(self) -> bool:
+        return is_replaced(self.stack)
+
+    @cached_property
+    def is_lost(self) -> bool:
+        return self.is_replaced or is_wiped(self.stack)
+
+    @cached_property
+    def version(self) -> str | None:
+        if self.settings.vllm_version:
+            return normalized(self.settings.vllm_version)
+        recorded = self.stack.recorded and self.stack.recorded.version
+        return recorded if recorded and not self.is_replaced else version_of(self.tree)
+
+    @cached_property
+    def guards(self) -> tuple[str, ...]:
+        earlier = self.stack.recorded or load_manifest(self.tree)
+        return active_guards(self.settings, earlier.guards if earlier else ())
+
+    @property
+    def title(self) -> str:
+        return f"vLLM {self.version or 'of unknown version'} in {self.tree.root}"
+
+    def series(self) -> Series:
+        series = choose_series(self.settings, self.version)
+        if self.locks is not None and is_interrupted(series.root):
+            with ExitStack() as locks:
+                claim(series.root, locks, self.listener)
+        elif is_interrupted(series.root) and series.root != self.tree.root:
+            self.is_interrupted = True
+            warn_interrupted(series.root, self.listener)
+        return series
+
+    def series_to_edit(self, create: bool = False) -> Series:
+        series = choose_series(self.settings, self.version, create)
+        here = Path.cwd()
+        is_inside = here.is_relative_to(self.tree.root / ("" if self.tree.is_install else "vllm"))
+        if is_inside and not self.settings.series and not series.root.exists():
+            raise Refusal("a new series would be inside vLLM's own files", "give --series DIR")
+        if self.locks and series.root.exists() and series.root.resolve() != self.tree.root:
+            claim(series.root, self.locks, self.listener)
+        return series
+
+    def check_not_lost(self) -> None:
+        if self.is_lost:
+            raise Refusal(
+                "vLLM was reinstalled, upgraded or reset since its patches were pushed",
+                "`vpq push -a` pushes them again; the series was not changed",
+            )
+
+    def check_not_edited(self, *hints: str) -> None:
+        if edited := self.stack.edited():
+            raise Refusal(
+                f"the tree has edits that are in no patch: {some(edited)}",
+                *(hints or ["`vpq refresh` keeps them; `vpq pop --force` sets them aside"]),
+            )
+
+    def commit(
+        self, writes: Writes | None = None, unheld: Files | None = None, edited: Iterable[str] = ()
+    ) -> None:
+        """Write the stack, and with it any files of the series."""
+        transaction = transaction_for(self.stack, unheld)
+        transaction.put_all(writes or {})
+        transaction.note_edited(edited)
+        transaction.commit()
+        if unheld or pending_changes(self.stack):
+            self._warn_of_compile_cache()
+
+    def record_identity(self) -> None:
+        self.stack.state = self.stack.state._replace(version=self.version, guards=self.guards)
+
+    def report(self, series: Series | None, patches: Iterable[Outcome]) -> Report:
+        rows = tuple(patches)
+        return Report(
+            str(self.tree.root),
+            self.version,
+            str(series.folder) if series else None,
+            fingerprint(self.version, rows, self.stack.files),
+            rows,
+            is_interrupted=self.is_interrupted,
+        )
+
+    def _warn_of_compile_cache(self) -> None:
+        cache = vllm_cache_root() / "torch_compile_cache"
+        if os.access(cache, os.R_OK) and cache.is_dir() and os.listdir(cache):
+            self.listener.warn(
+                f"vLLM's torch.compile cache in {cache} misses most source changes, and may "
+                "keep running the old code; delete it, or start vLLM with `vpq run`"
+            )
+
+
+@contextmanager
+def open_workspace(settings: Settings, write: bool = False) -> Iterator[Workspace]:
+    root, listener = locate(settings).root, settings.listener
+    with ExitStack() as locks:
+        if write:
+            claim(root, locks, listener)
+        else:
+            locks.enter_context(locked(root, listener, shared=True))
+        workspace = Workspace(settings, root, locks if write else None)
+        if write and workspace.stack.state.is_capturing:
+            from vpq.stack.rescue import undo_capture
+
+            undo_capture(workspace.stack, settings, workspace.is_replaced).commit()
+            workspace = workspace.reopened()
+        elif workspace.is_interrupted:
+            warn_interrupted(root, listener)
+        if write:
+            listener.note(workspace.title)
+        yield workspace
+
+
+@contextmanager
+def open_series(
+    settings: Settings, write: bool = False, create: bool = False
+) -> Iterator[tuple[Series, Workspace | None]]:
+    """For commands that also work where there is no vLLM."""
+    with ExitStack() as stack:
+        try:
+            workspace = stack.enter_context(open_workspace(settings, write))
+        except NoTree:
+            series = choose_series(settings, version_without_tree(settings), create)
+            if write and series.root.exists():
+                claim(series.root, stack, settings.listener)
+            yield series, None
+        else:
+            yield workspace.series_to_edit(create) if write else workspace.series(), workspace
+
+
+def version_without_tree(settings: Settings) -> str | None:
+    if settings.vllm_version:
+        return normalized(settings.vllm_version)
+    versions = list(version_folders(series_root(settings, create=True)))
+    return versions[0] if len(versions) == 1 else None
+
+
+def commit_series(series: Series, writes: Writes) -> None:
+    """For changes that leave the tree alone, which may then be read-only."""
+    series.root.mkdir(parents=True, exist_ok=True)
+    transaction = Transaction(series.root.resolve())
+    transaction.put_all(writes)
+    transaction.commit()
+
+
+def claim(root: Path, locks: ExitStack, listener: Listener) -> None:
+    """Take a folder's lock, and put right what a dead process left there."""
+    locks.enter_context(locked(root, listener))
+    if outcome := recover(root.resolve()):
+        listener.note(f"recovered: {outcome}")
+
+
+def warn_interrupted(root: Path, listener: Listener) -> None:
+    listener.warn(f"a command was interrupted in {root}; the next one that writes will recover")
+
+
+def active_guards(settings: Settings, remembered: Iterable[str] = ()) -> tuple[str, ...]:
+    return tuple(sorted({*remembered, *settings.with_guards} - set(settings.without_guards)))
+
+
+def vllm_cache_root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "vllm")
+    return Path(os.path.expanduser(os.environ.get("VLLM_CACHE_ROOT") or default))
