@@ -1,0 +1,3 @@
+from vpq.cli.main import main
+
+main()

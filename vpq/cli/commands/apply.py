@@ -1,0 +1,41 @@
+import click
+
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.cli.reports import reported, show_moves
+from vpq.cli.terminal import read_input
+from vpq.series.patchfile import read_patch_bytes
+from vpq.settings import Settings
+from vpq.stack.apply import ApplyOptions, apply
+
+
+@command("apply", "vpq apply fix.patch", "git diff v0.18.1 | vpq apply --base 0.18.1 -")
+@click.argument("patches", nargs=-1, required=True, metavar="PATCH...", type=click.Path())
+@click.option("-R", "--reverse", is_flag=True, help="Take the patches out.")
+@options.strip_option
+@options.exclude_option
+@options.dry_run_option
+@options.strict_option
+@options.base_option
+@options.checks_option
+@options.json_option
+def apply_command(
+    settings: Settings,
+    patches: tuple[str, ...],
+    reverse: bool,
+    strip: int | None,
+    exclude: tuple[str, ...],
+    dry_run: bool,
+    strict: bool,
+    base: str | None,
+    no_checks: bool,
+    as_json: bool,
+) -> None:
+    """Apply patch files in one shot: a safe `patch -p1`.
+
+    They go in all or none, and never twice. There is no series and no state. `-` is standard
+    input.
+    """
+    given = [("stdin", read_input()) if p == "-" else (p, read_patch_bytes(p)) for p in patches]
+    how = ApplyOptions(dry_run, strict, not no_checks, base, reverse, strip, exclude)
+    reported(lambda: apply(settings, given, how), show_moves, as_json)

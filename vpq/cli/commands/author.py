@@ -1,0 +1,68 @@
+import click
+
+from vpq.cli.options import command, force_series_option, patch_argument
+from vpq.cli.terminal import say, say_bytes
+from vpq.errors import some
+from vpq.settings import Settings
+from vpq.stack.refresh import diff, refresh
+
+
+@command("new", "vpq new fix-oom.patch -m 'Free the cache before profiling'")
+@click.argument("name")
+@click.option("-m", "--subject", metavar="TEXT", help="Start the header with this Subject.")
+@force_series_option
+def new_command(settings: Settings, name: str, subject: str | None, force: bool) -> None:
+    """Start a patch on top of the stack.
+
+    Then edit any files, and run `vpq refresh`.
+    """
+    from vpq.stack.author import new
+
+    say(f"started {new(settings, name, subject, force)}; edit the tree, then `vpq refresh`")
+
+
+@command("edit", "vpq edit vllm/v1/core/sched/scheduler.py")
+@click.argument("files", nargs=-1, metavar="[FILE...]", type=click.Path())
+def edit_command(settings: Settings, files: tuple[str, ...]) -> None:
+    """Reopen the top patch, and start $EDITOR on any FILEs."""
+    from vpq.stack.author import edit
+
+    name, paths = edit(settings, files)
+    if paths:
+        click.edit(filename=[str(path) for path in paths])
+    say(f"{name} is open; `vpq refresh` records your edits")
+
+
+@command("add", "vpq add vllm/_version.py")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path())
+def add_command(settings: Settings, files: tuple[str, ...]) -> None:
+    """Have the top patch track files, before you edit them.
+
+    This is rarely needed: after `new` or `edit`, `refresh` finds every edit by itself, except
+    in files that pass for leftovers or build output.
+    """
+    from vpq.stack.author import add
+
+    name, paths = add(settings, files)
+    say(f"{name} now tracks {some(paths, 20)}" if paths else f"{name} tracks them already")
+
+
+@command("refresh", "vpq refresh")
+@patch_argument()
+@click.option("-f", "--force", is_flag=True, help="Also write a shared, edited or emptied patch.")
+def refresh_command(settings: Settings, name: str | None, force: bool) -> None:
+    """Write the tree's edits into the top patch, or into NAME."""
+    done = refresh(settings, name, force)
+    say(
+        f"refreshed {done.name}: {some(done.files, 20)}"
+        if done.is_changed
+        else f"{done.name} is unchanged"
+    )
+
+
+@command("diff", "vpq diff -z")
+@patch_argument()
+@click.option("-z", "--unrefreshed", is_flag=True, help="Show only what is not yet in the patch.")
+def diff_command(settings: Settings, name: str | None, unrefreshed: bool) -> None:
+    """Show the top patch, or NAME, as the tree has it now."""
+    say_bytes(diff(settings, name, unrefreshed), is_diff=True)

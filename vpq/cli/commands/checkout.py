@@ -1,0 +1,33 @@
+import click
+
+from vpq.cli.options import INDEX_OPTIONS, command, repo_option
+from vpq.cli.terminal import say
+from vpq.settings import Settings
+from vpq.upstream.checkout import check_out_ref, check_out_release
+
+
+@command(
+    "checkout", "vpq checkout 0.18.1 work", "vpq checkout --git v0.35.0 work", shared=INDEX_OPTIONS
+)
+@click.argument("words", nargs=-1, metavar="VERSION [DIR]")
+@click.option("--python-only", is_flag=True, help="Get just the .py files, in a few megabytes.")
+@click.option(
+    "--git", "ref", metavar="REF", help="Clone a tag, branch or commit in place of VERSION."
+)
+@repo_option
+def checkout_command(
+    settings: Settings, words: tuple[str, ...], python_only: bool, ref: str | None, repo: str | None
+) -> None:
+    """Get the source of a release into a new folder.
+
+    VERSION may be `latest`. DIR is vllm-VERSION unless you name it.
+    """
+    if ref and (python_only or len(words) > 1):
+        raise click.UsageError("--git takes only DIR, and not --python-only")
+    if not ref and (repo or len(words) not in (1, 2)):
+        raise click.UsageError("give VERSION [DIR], or --git REF [--repo URL] [DIR]")
+    if ref:
+        done = check_out_ref(settings, ref, repo, words[0] if words else None)
+    else:
+        done = check_out_release(settings, words[0], words[1] if words[1:] else None, python_only)
+    say(f"got {done.what} of vLLM {done.version} in {done.folder}")

@@ -1,0 +1,80 @@
+import click
+
+from vpq.cli.options import command, force_series_option, patch_argument
+from vpq.cli.terminal import read_input, say, say_bytes
+from vpq.series.headers import with_field
+from vpq.settings import Settings
+from vpq.stack.manage import change_header, delete, files_of, header_of, rename
+from vpq.text import decode_saved, encode
+
+
+@command("files", "vpq files kv-snapshot")
+@patch_argument()
+def files_command(settings: Settings, name: str | None) -> None:
+    """List the files that the top patch, or NAME, changes."""
+    for path in files_of(settings, name):
+        say(path)
+
+
+@command("header", "vpq header --add 'Marker: vllm/envs.py \"VLLM_MY_FLAG\"'")
+@patch_argument()
+@click.option("-e", "--edit", is_flag=True, help="Edit it in $EDITOR.")
+@click.option("-r", "--replace", is_flag=True, help="Replace it with standard input.")
+@click.option("-a", "--append", is_flag=True, help="Append standard input to it.")
+@click.option("--add", "fields", metavar="'FIELD: VALUE'", multiple=True, help="Add a field.")
+@force_series_option
+def header_command(
+    settings: Settings,
+    name: str | None,
+    edit: bool,
+    replace: bool,
+    append: bool,
+    fields: tuple[str, ...],
+    force: bool,
+) -> None:
+    """Show or change the text above a patch's diff."""
+    if edit + replace + append > 1 or not all(":" in field for field in fields):
+        raise click.UsageError("give one of -e, -r and -a, and write --add as 'FIELD: VALUE'")
+    if not (edit or replace or append or fields):
+        say_bytes(encode(header_of(settings, name)))
+        return
+    text = decode_saved(read_input()).replace("\r\n", "\n") if replace or append else None
+    if edit:
+        text = click.edit(header_of(settings, name), require_save=False)
+
+    def change(header: str) -> str:
+        header = header if text is None else header * append + text
+        for field, _, value in (each.partition(":") for each in fields):
+            header = with_field(header, field.strip(), value.strip())
+        return header
+
+    say(f"wrote the header of {change_header(settings, name, change, force)}")
+
+
+@command("rename", "vpq rename fix.patch fix-oom.patch")
+@click.argument("names", nargs=-1, required=True, metavar="[NAME] NEW")
+@click.option("-P", "name", hidden=True)
+@force_series_option
+def rename_command(
+    settings: Settings, names: tuple[str, ...], name: str | None, force: bool
+) -> None:
+    """Rename the top patch, or NAME."""
+    *old, new = (name, *names) if name else names
+    if len(old) > 1:
+        raise click.UsageError("give NEW, or NAME and NEW")
+    say("renamed {} to {}".format(*rename(settings, old[0] if old else None, new, force)))
+
+
+@command("delete", "vpq delete -r fix-oom")
+@patch_argument()
+@click.option("-r", "--remove", is_flag=True, help="Delete its file too.")
+@click.option(
+    "-f", "--force", is_flag=True, help="As for pop, and also in another version's series."
+)
+def delete_command(settings: Settings, name: str | None, remove: bool, force: bool) -> None:
+    """Take the top patch, or NAME, out of the series.
+
+    The top patch is popped first. A file that another version lists is always kept.
+    """
+    name, is_removed = delete(settings, name, remove, force)
+    say(f"deleted {name}" if is_removed else f"took {name} out of the series, and kept its file")

@@ -1,0 +1,41 @@
+import click
+
+from vpq.cli.options import command, json_option, ray_options
+from vpq.cli.reports import reported, show_status
+from vpq.cli.terminal import say
+from vpq.settings import Settings
+from vpq.stack.status import status, verify
+
+
+@command("status", "vpq status --venv /opt/venv")
+@json_option
+@ray_options
+def status_command(settings: Settings, as_json: bool, ray: str | None, ray_timeout: float) -> None:
+    """Show the state of every patch, pushed or not."""
+    if ray:
+        from vpq.cli.cluster import on_cluster
+
+        on_cluster(settings, ray, ray_timeout, as_json, "status")
+    else:
+        reported(lambda: status(settings), show_status, as_json)
+
+
+@command("verify", "vpq verify --expect h3f09c2d41b7a")
+@click.option("--expect", metavar="FINGERPRINT", help="Also require this fingerprint.")
+@json_option
+@ray_options
+def verify_command(
+    settings: Settings, expect: str | None, as_json: bool, ray: str | None, ray_timeout: float
+) -> None:
+    """Exit 1 unless the tree is fully and exactly patched.
+
+    With no series at hand, it goes by the tree's state or a patched wheel's manifest.
+    """
+    if ray:
+        from vpq.cli.cluster import on_cluster
+
+        on_cluster(settings, ray, ray_timeout, as_json, "verify", expect=expect)
+        return
+    reported(lambda: verify(settings, expect), show_status, as_json)
+    if not as_json:
+        say("verified")

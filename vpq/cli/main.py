@@ -1,0 +1,101 @@
+"""The entry point, and the one place where an error becomes a message and an exit code."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from vpq import __version__
+from vpq.cli import terminal
+from vpq.errors import VpqError, explained
+
+# Each section of the help, with the module that each of its commands is in.
+SECTIONS = {
+    "Use a series": {
+        **dict.fromkeys(("push", "pop"), "move"),
+        **dict.fromkeys(("status", "verify"), "status"),
+        "apply": "apply",
+        "checkout": "checkout",
+    },
+    "Write patches": {
+        **dict.fromkeys(("new", "edit", "add", "refresh", "diff"), "author"),
+        **dict.fromkeys(("import", "capture"), "bring"),
+    },
+    "Look and rearrange": {
+        **dict.fromkeys(("series", "applied", "unapplied", "top"), "names"),
+        **dict.fromkeys(("files", "header", "rename", "delete"), "manage"),
+    },
+    "Upgrade": dict.fromkeys(("matrix", "rebase", "export"), "carry"),
+    "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "ship"), "run": "run"},
+    "Set up": dict.fromkeys(("lint", "completion"), "setup"),
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        values = vars(import_module(f"vpq.cli.commands.{_MODULES[cmd_name]}")).values()
+        return next(v for v in values if isinstance(v, click.Command) and v.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in section))
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(70)) for c in commands])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="vpq %(version)s")
+def vpq() -> None:
+    """Keep a series of patches on vLLM, and never be silently wrong.
+
+    Exit codes: 0 done or nothing to do; 1 a conflict, a failed verification or a refusal;
+    2 wrong usage, unreadable input or nothing to work on.
+
+    \b
+    Example:
+      vpq checkout 0.18.1 work --python-only
+      vpq push -a --tree work --series bundled
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    try:
+        code = vpq.main(arguments, prog_name="vpq", standalone_mode=False)
+        sys.stdout.flush()
+        return int(code or 0)
+    except VpqError as error:
+        return terminal.show_error(error)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        terminal.show_error(VpqError("interrupted"))
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return terminal.show_error(explained(error))
+    except Exception as error:
+        if os.environ.get("VPQ_DEBUG"):
+            raise
+        hint = "this is a bug in vpq: please report it, with the traceback that VPQ_DEBUG=1 gives"
+        return terminal.show_error(VpqError(f"internal error: {error!r}", hint))
+
+
+def main() -> NoReturn:
+    # A command is short and makes next to no cycles, so collecting them is only a cost.
+    gc.set_threshold(200_000)
+    code = run()
+    gc.freeze()
+    sys.exit(code)

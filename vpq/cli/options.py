@@ -1,0 +1,103 @@
+"""What all commands share: the options that become their Settings, and the form of their help."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from vpq.cli.terminal import Terminal
+from vpq.errors import VpqError
+from vpq.settings import Settings
+
+
+def _option(*names: str, metavar: str | None, help: str, **more: Any) -> click.Option:
+    return click.Option(names, metavar=metavar, is_flag=metavar is None, help=help, **more)
+
+
+INDEX_OPTIONS = (
+    _option("--index-url", metavar="URL", help="Get releases here, not from pip's or uv's index."),
+    _option("--offline", metavar=None, help="Use the download cache alone."),
+    _option("--cache-dir", metavar="DIR", help="Keep downloads here."),
+)
+SHARED_OPTIONS = (
+    _option("--tree", metavar="DIR", help="The folder that holds vllm/.", type=click.Path()),
+    _option("--venv", metavar="DIR", help="Use the vLLM in this environment.", type=click.Path()),
+    _option("--python", metavar="EXE", help="Use this interpreter's vLLM.", type=click.Path()),
+    _option("--vllm-version", metavar="VERSION", help="Take the tree to be this version."),
+    _option("--series", metavar="DIR", help="The series, or `bundled`.", type=click.Path()),
+    _option("--from", "from_version", metavar="VERSION", help="Use this version's folder."),
+    _option("--with", "with_guards", metavar="GUARD", help="Turn a guard on.", multiple=True),
+    _option("--without", "without_guards", metavar="GUARD", help="Turn it off.", multiple=True),
+    *INDEX_OPTIONS,
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and change nothing.")
+strict_option = click.option("--strict", is_flag=True, help="Allow only exact context.")
+checks_option = click.option(
+    "--no-checks", is_flag=True, help="Accept a result that fails the static checks."
+)
+base_option = click.option(
+    "--base", metavar="VERSION|DIR", help="The source that the patches were written for."
+)
+force_series_option = click.option(
+    "-f", "--force", is_flag=True, help="Write to another version's series or a shared patch."
+)
+strip_option = click.option(
+    "-p", "--strip", type=click.IntRange(0), metavar="N", help="Drop N leading folders from paths."
+)
+exclude_option = click.option("--exclude", metavar="GLOB", multiple=True, help="Leave files out.")
+repo_option = click.option("--repo", metavar="URL", help="A repository other than vLLM's own.")
+command_argument = click.argument("words", nargs=-1, metavar="-- CMD...", type=click.UNPROCESSED)
+
+
+def ray_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    timeout = click.option(
+        "--ray-timeout", default=120.0, metavar="SECONDS", help="How long to wait for a node."
+    )
+    address = click.option("--ray", metavar="ADDRESS", help="Act on every node of a Ray cluster.")
+    return address(timeout(function))
+
+
+class Command(click.Command):
+    """Its function takes `settings` in place of the shared options."""
+
+    def __init__(self, *args: Any, shared: Sequence[click.Option], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.shared = shared
+        self.params += shared
+
+    def invoke(self, ctx: click.Context) -> Any:
+        given = {str(option.name): ctx.params.pop(str(option.name)) for option in self.shared}
+        ctx.params["settings"] = Settings(**given, listener=Terminal()).with_defaults()
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        own = [each for each in self.get_params(ctx) if each not in self.shared]
+        for title, params in (("Options", own), ("Shared options", self.shared)):
+            if records := [record for each in params if (record := each.get_help_record(ctx))]:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def command(
+    name: str, *examples: str, shared: Sequence[click.Option] = SHARED_OPTIONS, **more: Any
+) -> Callable[[Callable[..., Any]], Command]:
+    epilog = "\b\nExample:\n" + "\n".join(f"  {example}" for example in examples)
+    return click.command(name, cls=Command, epilog=epilog, shared=shared, **more)
+
+
+def patch_argument(metavar: str = "[NAME]") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.argument("name", required=False, metavar=metavar, shell_complete=_patch_names)
+
+
+def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from vpq.stack.listing import listed
+
+    given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
+    with suppress(VpqError, OSError):
+        return [
+            name for name in listed(Settings(**given).with_defaults()) if name.startswith(typed)
+        ]
+    return []

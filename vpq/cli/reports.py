@@ -1,0 +1,67 @@
+"""Showing a Report."""
+
+from collections.abc import Callable
+
+from vpq.cli.terminal import say, say_json
+from vpq.errors import some
+from vpq.stack import report as states
+from vpq.stack.report import Failure, Report
+from vpq.tree.state import Outcome
+
+COLOURS = {
+    **dict.fromkeys((states.APPLIED, states.PRESENT), "green"),
+    **dict.fromkeys((states.MODIFIED, states.OUTDATED), "yellow"),
+    **dict.fromkeys((states.LOST, states.CONFLICT), "red"),
+}
+
+
+def reported(action: Callable[[], Report], show: Callable[[Report], None], as_json: bool) -> None:
+    """A failure's report is shown too, before its error."""
+    display = (lambda report: say_json(report.as_json())) if as_json else show
+    try:
+        report = action()
+    except Failure as failure:
+        display(failure.report)
+        raise
+    display(report)
+
+
+def show_status(report: Report) -> None:
+    say(f"vLLM {report.version or 'of unknown version'} in {report.tree}")
+    if report.series:
+        say(f"series {report.series}")
+    for patch in report.patches:
+        _row(patch.state, patch, patch.reason)
+    say(f"fingerprint {report.fingerprint}")
+
+
+def show_moves(report: Report) -> None:
+    for patch in report.popped:
+        if patch.state == states.LOST:
+            _row("forgot", patch, patch.reason)
+        elif patch.state == states.APPLIED or not states.is_settled(patch):
+            _row("would pop" if report.is_dry_run else "popped", patch)
+        else:
+            _row("left", patch, f"{patch.state}; vpq had not applied it")
+    for patch in report.pushed:
+        if patch.state == states.CONFLICT:
+            _row(patch.state, patch)
+        else:
+            is_planned = report.is_dry_run and patch.state == states.APPLIED
+            _row("would apply" if is_planned else patch.state, patch, patch.reason)
+        # The error itself tells of a conflict that fails the command.
+        for note in patch.notes if states.is_settled(patch) else ():
+            say(f"  {note}")
+        if patch.skipped and patch.state == states.APPLIED:
+            say(f"  skipped: {some(patch.skipped, 20)}")
+    for patch in report.patches:
+        if patch.state == states.CONFLICT and patch not in report.pushed:
+            _row(patch.state, patch, patch.reason)
+    if not report.popped and not report.pushed:
+        say("nothing to do")
+
+
+def _row(label: str, patch: Outcome, reason: str = "") -> None:
+    optional = " (optional)" if patch.optional and patch.state == states.CONFLICT else ""
+    text = patch.name + optional + (f"  ({reason})" if reason else "")
+    say(text, f"{label:<12}", COLOURS.get(label))

@@ -1,0 +1,91 @@
+"""Printing. Text from a patch stays text: control characters are shown, never obeyed."""
+
+import json
+import os
+import re
+import sys
+from _thread import get_ident
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from vpq.errors import InputError, VpqError
+from vpq.settings import Listener
+from vpq.text import MAX_PATCH_BYTES, decode, split_lines, without_credentials
+
+_MAIN_THREAD = get_ident()
+_UNSAFE = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def safe(text: str) -> str:
+    if text.isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def styled(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour and not os.environ.get("NO_COLOR") else text
+
+
+def say(text: str, label: str = "", colour: str | None = None, err: bool = False) -> None:
+    stream = sys.stderr if err else sys.stdout
+    line = safe(without_credentials(text) if "@" in text else text)
+    encoding = stream.encoding or "utf-8"
+    line = line.encode(encoding, "backslashreplace").decode(encoding)
+    click.echo(styled(label, colour) + line, err=err)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def say_bytes(data: bytes, is_diff: bool = False) -> None:
+    """Exact for a pipe or a file, and made safe for a terminal."""
+    if not sys.stdout.isatty():
+        click.echo(data, nl=False)
+        return
+    for line in split_lines(decode(data)):
+        colour = _DIFF_COLOURS.get(line[0]) if is_diff else None
+        click.echo(styled(safe(line.removesuffix("\n")), colour))
+
+
+def read_input() -> bytes:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("nothing is piped to standard input", "pipe it in, or redirect a file")
+    return sys.stdin.buffer.read(MAX_PATCH_BYTES + 1)
+
+
+def show_error(error: VpqError) -> int:
+    say(error.cause, "error: ", "red", err=True)
+    for line in error.details:
+        say(f"  {line}", err=True)
+    for hint in error.hints:
+        say(hint, "hint: ", "cyan", err=True)
+    return error.exit_code
+
+
+class Terminal(Listener):
+    """Results go to standard output, and all of this to standard error."""
+
+    def note(self, text: str) -> None:
+        say(text, err=True)
+
+    def warn(self, text: str) -> None:
+        say(text, "warning: ", "yellow", err=True)
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        is_small = total is not None and total < 1 << 20
+        if is_small or not sys.stderr.isatty() or get_ident() != _MAIN_THREAD:
+            yield lambda count: None
+            return
+        from rich import progress
+        from rich.console import Console
+
+        name = progress.TextColumn("{task.description}", markup=False)
+        columns = (name, progress.BarColumn(), progress.DownloadColumn())
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(safe(label), total=total)
+            yield lambda count: bar.advance(task, count)
