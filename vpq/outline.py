@@ -20,12 +20,14 @@ _PYTHON_DEFINITION = re.compile(r"[ \t]*(?:async[ \t]+)?(class|def)[ \t]+(\w+)")
 _C_DEFINITION = re.compile(r"()(?=[A-Za-z_])(?:[^(=;]*[\s*&:])?(\w+)\s*\([^;]*$")
 _CMAKE_DEFINITION = re.compile(r"(function|macro) *\( *(\w+)")
 _JSON_DEFINITION = re.compile(r'() *"([^"]*)": *[{\[]\s*$')
-_COMMENT_OR_STRING = re.compile(
-    r"""\#[^\n]*
-      | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
-      | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
-      | "[^"\\\n]*(?:\\.[^"\\\n]*)*"
-      | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
+# Passes over code, comments and one-line strings, and takes the next string that may span lines.
+_TO_LONG_STRING = re.compile(
+    r"""(?: [^\#"']+ | \#[^\n]* | "(?!"")[^"\\\n]*" | '(?!'')[^'\\\n]*' ){,1000}
+        ( \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
+        | '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+        | "[^"\\\n]*(?:\\.[^"\\\n]*)*"
+        | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
+        )?
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -94,15 +96,13 @@ class Outline:
             return found
         text = "".join(self.lines)
         line = counted_to = 0
-        for match in _COMMENT_OR_STRING.finditer(text):
-            if "\n" in match[0]:
-                start = match.start()
+        for match in _TO_LONG_STRING.finditer(text):
+            if match[1] and "\n" in match[1]:
+                start = match.start(1)
                 line += text.count("\n", counted_to, start)
                 counted_to = start
                 opener = text[text.rfind("\n", 0, start) + 1 : start]
-                found.update(
-                    dict.fromkeys(range(line + 1, line + 1 + match[0].count("\n")), opener)
-                )
+                found |= dict.fromkeys(range(line + 1, line + 1 + match[1].count("\n")), opener)
         return found
 
     def chain_at(self, index: int, depth: int | None) -> Chain:

@@ -1,6 +1,6 @@
 """Choosing the one place for an edit whose context has changed."""
 
-from vpq.place.credible import credible_sites, sites_away
+from vpq.place.credible import credible_sites, may_be_older_copy, sites_away
 from vpq.place.evidence import ENOUGH, ENOUGH_AT_HOME, PLENTY, SOME, TIE, Side, Site
 from vpq.place.outcome import NoPlace
 from vpq.place.sought import REACH, Passage, Sought
@@ -18,9 +18,9 @@ def choose_site(target: Target, sought: Sought) -> Site:
     sites = [site for site in sites if not any(_hides(target, sought, s, site) for s in sites)]
     best, *others = sorted(sites, key=lambda site: -site.context)
     for other in others:
+        if other.done and other.scope == best.scope and sought.adds_a_definition(target.path):
+            return best if best.done else other
         if _stands_elsewhere(best, other):
-            if other.done and sought.adds_a_definition(target.path):
-                return other
             verb = "adds" if other.done else "removes"
             raise NoPlace(f"the lines that it {verb} stand at line {other.span.start + 1} instead")
     ends = [best]
@@ -35,6 +35,8 @@ def choose_site(target: Target, sought: Sought) -> Site:
     # Code follows from what is above it, and a comment is about what is below it.
     is_comment = all(line.lstrip().startswith("#") for line in written(sought.new.lines))
     best = (max if is_comment else min)(ends, key=lambda site: site.span)
+    if may_be_older_copy(sought, best):
+        raise NoPlace("its new lines are there, but not its context")
     if not best.done and _partly_there(target, sought, best):
         raise NoPlace("some of the lines that it adds are there already, but not all")
     return best
@@ -52,8 +54,10 @@ def _hides(target: Target, sought: Sought, one: Site, other: Site) -> bool:
         return bool(_facing(one, other).contact) and one.context >= other.context
     if other.is_gap:
         return not _facing(other, one).contact or one.context > other.context
-    ours, theirs = (target.weight_of(sought.side(site.done).lines) for site in (one, other))
-    return ours + one.context > theirs + other.context
+    ours, theirs = target.ranks_of(one.span), target.ranks_of(other.span)
+    if ours != theirs and (ours.holds(theirs) or theirs.holds(ours)):
+        return ours.holds(theirs)
+    return one.score > other.score
 
 
 def _facing(gap: Site, block: Site) -> Side:
@@ -65,7 +69,9 @@ def _fills_gap(block: Site, gap: Site) -> bool:
     if not (block.done and gap.is_gap and block.scope == gap.scope):
         return False
     is_open = _facing(gap, block).contact < SOME
-    return is_open and block.score > gap.score and block.context > gap.context / 2
+    far_side = block.below if gap.span < block.span else block.above
+    outweighs = block.score > gap.score and block.context > gap.context / 2
+    return is_open and (outweighs or far_side.contact >= SOME)
 
 
 def _likeness(target: Target, sought: Sought, site: Site) -> tuple[bool, bool, bool]:
@@ -86,7 +92,9 @@ def _likeness(target: Target, sought: Sought, site: Site) -> tuple[bool, bool, b
 def _stands_elsewhere(best: Site, other: Site) -> bool:
     """The context shows no such lines, but another part of the same function has them."""
     is_opposite = best.is_gap and best.done != other.done and best.scope == other.scope
-    return is_opposite and other.own >= (PLENTY if other.done else ENOUGH)
+    # Between neighbours that still meet, an insertion may well repeat a line from elsewhere.
+    is_closed = min(best.above.contact, best.below.contact) > 0
+    return is_opposite and other.own >= (PLENTY if other.done and is_closed else ENOUGH)
 
 
 def _ends_of_one_gap(target: Target, sought: Sought, one: Site, other: Site) -> bool:
@@ -119,8 +127,9 @@ def _partly_there(target: Target, sought: Sought, site: Site) -> bool:
     if site.is_gap and _would_repeat(target, sought, site):
         return True
     near = target.keys[max(start - up, 0) : stop + down]
-    there = sum(map(target.weight, fresh.intersection(near)))
-    return there >= ENOUGH and there > sum(map(target.weight, fresh)) / 2
+    codes = {key.partition("#")[0] or key for key in near}
+    there = sum(target.weight(key) for key in fresh if (key.partition("#")[0] or key) in codes)
+    return there >= ENOUGH and there >= sum(map(target.weight, fresh)) / 2
 
 
 def _would_repeat(target: Target, sought: Sought, site: Site) -> bool:

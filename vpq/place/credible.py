@@ -7,7 +7,7 @@ from vpq.place.blocks import keeps_its_block
 from vpq.place.evidence import ENOUGH, ENOUGH_AT_HOME, PLENTY, SOME, Side, Site
 from vpq.place.hints import Hints
 from vpq.place.home import Home
-from vpq.place.lineage import is_twin, took_over
+from vpq.place.lineage import is_twin, may_have_taken_over, took_over
 from vpq.place.sites import find_sites
 from vpq.place.sought import Passage, Sought
 from vpq.place.target import Span, Target, written
@@ -23,34 +23,45 @@ def credible_sites(target: Target, sought: Sought) -> list[Site]:
 
 
 def sites_away(target: Target, sought: Sought) -> list[Site]:
-    """Places outside the edit's function. Only the base can tell those from look-alikes."""
-    if not sought.hints.known:
+    """Places outside the edit's function. Only the base can justify changing one."""
+    known = sought.hints.known
+    anywhere = sought._replace(home=Home(sure=bool(known)))
+    sites = credible_sites(target, anywhere) if sought.home.names else []
+    if known:
+        strong = (site for site in sites if site.score >= PLENTY)
+        return [site for site in strong if took_over(known.base, target, sought, site.scope)]
+    if len(sites) != 1:
         return []
-    base = sought.hints.known.base
-    return [
-        site
-        for site in credible_sites(target, sought._replace(home=Home(sure=True)))
-        if site.score >= PLENTY and took_over(base, target, sought, site.scope)
-    ]
+    [site] = sites
+    is_proof = site.done and site.own >= ENOUGH and site.score >= PLENTY and site.is_mostly_there
+    return sites if is_proof and may_have_taken_over(target, sought.home.names, site.scope) else []
+
+
+def may_be_older_copy(sought: Sought, site: Site) -> bool:
+    """Without the base, the lines that an edit adds may have stood somewhere before it."""
+    if not site.done or site.is_gap or sought.hints.known:
+        return False
+    if not sought.home.sure:
+        return not (site.is_mostly_there and site.context >= SOME)
+    replaces = bool(written(sought.old.lines))
+    return site.context < SOME and site.own < (ENOUGH if replaces else PLENTY)
 
 
 def _suffices(target: Target, sought: Sought, site: Site) -> bool:
+    if site.done and site.own >= ENOUGH:
+        return True  # Even where this proves nothing, it warns against adding them again.
+    if site.shift and site.context < SOME:
+        return False  # Its lines went into another block, and nothing came along.
     if sought.home.sure:
         is_enough = site.score >= ENOUGH_AT_HOME
     else:
         is_enough = site.score >= ENOUGH and site.is_mostly_there
-    if not is_enough:
-        return False
-    if site.is_gap and site.done:
+    if not is_enough or not site.is_gap:
+        return is_enough
+    if site.done:
         return _neighbours_meet(target, sought, site)
-    if site.is_gap:
-        has_contact = site.above.contact + site.below.contact >= SOME
-        return has_contact and keeps_its_block(target, sought, site)
-    if site.done and not sought.hints.known:
-        # The new lines alone may be an older copy of themselves.
-        replaces = bool(written(sought.old.lines)) and site.own >= ENOUGH and site.context > 0
-        return site.context >= SOME or replaces or (sought.home.sure and site.own >= PLENTY)
-    return True
+    has_contact = site.above.contact + site.below.contact >= SOME
+    return has_contact and keeps_its_block(target, sought, site)
 
 
 def _neighbours_meet(target: Target, sought: Sought, site: Site) -> bool:

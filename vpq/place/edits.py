@@ -7,7 +7,6 @@ from vpq.diff.model import Hunk
 from vpq.place.choice import choose_site
 from vpq.place.evidence import Site
 from vpq.place.hints import Hints
-from vpq.place.home import Home
 from vpq.place.imports import already_imported
 from vpq.place.indent import reindented
 from vpq.place.outcome import Fate, NoPlace, Placement
@@ -28,7 +27,7 @@ def place_edits(target: Target, hunk: Hunk, hints: Hints) -> Placement:
     placed = _sites(target, edits)
     _check_together(placed)
     splices = [_splice(target, edit, site) for edit, site in placed if not site.done]
-    reasons += (reason for edit, site in placed for reason in _reasons(site, edit.home))
+    reasons += (reason for edit, site in placed for reason in _reasons(site, edit))
     if len(placed) < len(edits):
         reasons.append("a change to blank lines has no place any more")
     if splices and len(splices) < len(placed):
@@ -46,6 +45,7 @@ def place_edits(target: Target, hunk: Hunk, hints: Hints) -> Placement:
         tuple(dict.fromkeys(reasons)) or ("its context has changed",),
         offset=0 if stated is None else start - stated,
         found=tuple(site.span for _, site in placed if site.done),
+        left_home=any(_has_left(site, edit) for edit, site in placed),
         shift=bottom.span.stop - (hunk.old_start or 0) - last.offset - len(last.old.lines),
     )
 
@@ -122,9 +122,13 @@ def _splice(target: Target, edit: Sought, site: Site) -> Splice:
     return Splice(start, stop, added)
 
 
-def _reasons(site: Site, home: Home) -> Iterator[str]:
-    if not home.admits(site.scope):
-        yield f"its code moved from {home or 'module level'}"
+def _has_left(site: Site, edit: Sought) -> bool:
+    return not edit.hints.admits(edit.home, site.scope, site.done)
+
+
+def _reasons(site: Site, edit: Sought) -> Iterator[str]:
+    if _has_left(site, edit):
+        yield f"its code moved from {edit.home}"
     if site.shift:
         yield f"re-indented by {site.shift:+d}"
     if site.rewrapped:

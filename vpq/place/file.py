@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from vpq.diff.model import FileDiff
 from vpq.place.conform import conformed
-from vpq.place.exact import match_at, placed_at
 from vpq.place.hints import Changes, Hints, Known
-from vpq.place.hunk import BY_NUMBER, place_hunk, refused
+from vpq.place.hunk import place_hunk, refused
+from vpq.place.numbered import BY_NUMBER, Named, all_by_number
 from vpq.place.outcome import Fate, Placement
 from vpq.place.target import Target
 from vpq.text import encode
@@ -33,7 +33,8 @@ def hints_for(diff: FileDiff, base: Target | None) -> list[Hints]:
 
 
 def place_hunks(target: Target, diff: FileDiff, hints: Sequence[Hints]) -> list[Placement]:
-    if certain := _by_blob_id(target, diff):
+    named = _named(target, diff)
+    if certain := all_by_number(target, diff, named):
         return certain
     hunks, notes = zip(*(conformed(target, hunk) for hunk in diff.hunks), strict=True)
     placements: list[Placement] = []
@@ -49,7 +50,7 @@ def place_hunks(target: Target, diff: FileDiff, hints: Sequence[Hints]) -> list[
 
         placements = reconsidered(target, hunks, hints, placements)
     for number, each in enumerate(placements):
-        if BY_NUMBER in each.reasons and (has_drifted or _is_another_file(target, diff)):
+        if BY_NUMBER in each.reasons and (has_drifted or named.another):
             reason = "it has no context, and this is not the file that it was written for"
             placements[number] = refused(target, hunks[number], hints[number], reason)
         elif notes[number] and each.fate is Fate.APPLIED:
@@ -57,29 +58,12 @@ def place_hunks(target: Target, diff: FileDiff, hints: Sequence[Hints]) -> list[
     return placements
 
 
-def _named_sides(target: Target, diff: FileDiff) -> list[bool]:
-    """Does git's `index` line name this very file as the one before, and as the one after?"""
-    blob = blob_id(encode("".join(target.lines))) if diff.blob_ids else ""
-    return [len(each) >= 7 and blob.startswith(each) for each in diff.blob_ids or ("", "")]
-
-
-def _is_another_file(target: Target, diff: FileDiff) -> bool:
-    return diff.blob_ids is not None and not _named_sides(target, diff)[0]
-
-
-def _by_blob_id(target: Target, diff: FileDiff) -> list[Placement] | None:
-    """In the file that the patch names, its line numbers are certain."""
-    before, done = _named_sides(target, diff)
-    if before == done or any(hunk.shortfall for hunk in diff.hunks):
-        return None
-    placements = []
-    for hunk in diff.hunks:
-        start = hunk.new_start if done else hunk.old_start
-        match = None if start is None else match_at(target, hunk, start, done)
-        if match is None:
-            return None
-        placements.append(placed_at(target, hunk, match))
-    return placements
+def _named(target: Target, diff: FileDiff) -> Named:
+    if not diff.blob_ids:
+        return Named()
+    blob = blob_id(encode("".join(target.lines)))
+    before, after = (len(each) >= 7 and blob.startswith(each) for each in diff.blob_ids)
+    return Named(before, after, another=not (before or after))
 
 
 def without_overlaps(placements: list[Placement]) -> list[Placement]:

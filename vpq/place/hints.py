@@ -11,6 +11,7 @@ from vpq.diff.model import ADDED, REMOVED, Edit, Hunk
 from vpq.outline import Scope, definition_pattern
 from vpq.place.home import Home, depth_of_edit, home_of
 from vpq.place.target import Span, Target, key_of
+from vpq.text import indent_of
 
 
 class Known(NamedTuple):
@@ -43,14 +44,19 @@ class Changes:
 
     @cached_property
     def _defined(self) -> tuple[set[str], set[str]]:
+        """The names whose first line the patch removes, and those whose first line it adds."""
+        gone: set[str] = set()
+        new: set[str] = set()
+        for edit in (edit for hunk in self._hunks for edit in hunk.edits()):
+            before, after = self._definitions(edit.removed), self._definitions(edit.added)
+            gone |= {name for name, _ in before - after}
+            new |= {name for name, _ in after - before}
+        return gone, new
+
+    def _definitions(self, lines: list[str]) -> set[tuple[str, int]]:
         pattern = definition_pattern(self._path)
-        if pattern is None:
-            return set(), set()
-        gone, new = (
-            Counter(found[2] for found in map(pattern.match, self._lines(tag)) if found)
-            for tag in (REMOVED, ADDED)
-        )
-        return set(gone - new), set(new - gone)
+        matches = map(pattern.match, lines) if pattern else ()
+        return {(found[2], indent_of(found.string)) for found in matches if found}
 
     def _lines(self, wanted: str) -> list[str]:
         return [text for hunk in self._hunks for tag, text in hunk.lines if tag == wanted]

@@ -4,19 +4,17 @@ Nearly all hunks stand on their own line. What the others need is imported only 
 """
 
 from vpq.diff.model import Hunk
-from vpq.place.exact import check_whole, exact_matches, match_at, on_its_line, placed_at
+from vpq.place.exact import check_whole, exact_matches, on_its_line, placed_at
 from vpq.place.hints import Hints
-from vpq.place.home import depth_of_edit
+from vpq.place.numbered import insertion_by_number
 from vpq.place.outcome import NoPlace, Placement
 from vpq.place.target import Target
-
-BY_NUMBER = "placed by line number alone"
 
 
 def place_hunk(target: Target, hunk: Hunk, hints: Hints) -> Placement:
     try:
         if not hunk.old and not hints.known:
-            return _by_number(target, hunk, hints)
+            return insertion_by_number(target, hunk, hints)
         if match := on_its_line(target, hunk, hints):
             check_whole(hunk, target.lines[match.span.stop :] if hunk.shortfall else None)
             return placed_at(target, hunk, match)
@@ -45,19 +43,3 @@ def _off_its_line(target: Target, hunk: Hunk, hints: Hints) -> Placement:
     placement = place_edits(target, hunk, hints)
     exact = (placed_at(target, hunk, match) for match in matches if match.span[0] == placement.line)
     return next((each for each in exact if each.splices == placement.splices), placement)
-
-
-def _by_number(target: Target, hunk: Hunk, hints: Hints) -> Placement:
-    """An insertion from `diff -U0` has nothing but its line number and its heading."""
-    if hunk.old_start is None:
-        raise NoPlace("it has neither context nor a line number")
-    start = hunk.old_start + hints.shift
-    if there := match_at(target, hunk, start, done=True):
-        return placed_at(target, hunk, there)
-    match = match_at(target, hunk, start, done=False)
-    scope = target.scope_at(max(start, 0), depth_of_edit(next(hunk.edits())))
-    if not match or not hints.first_home(target, hunk).admits(scope):
-        raise NoPlace("it has no context, and the file's lines have moved")
-    if target.find_exact(hunk.new) and target.weight_of(hunk.new) >= 1:
-        raise NoPlace("it has no context, and its lines stand elsewhere in the file already")
-    return placed_at(target, hunk, match)._replace(reasons=(BY_NUMBER,) if target.lines else ())

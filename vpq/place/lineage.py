@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from vpq.outline import Scope
 from vpq.place.evidence import support
+from vpq.place.home import Home
 from vpq.place.sought import Passage, Sought
 from vpq.place.target import Span, Target, key_of, written
 
-_SHARED_BY_A_RENAME = 0.25
 _COMMENT = re.compile("#.*")
 
 
@@ -34,6 +34,14 @@ def took_over(base: Target, target: Target, sought: Sought, scope: Scope) -> boo
     return scope not in base.scopes and _was_renamed(base, target, sought, home, scope)
 
 
+def may_have_taken_over(target: Target, home: Scope, scope: Scope) -> bool:
+    """What can be told without the base: the home is gone, or it calls or inherits the scope."""
+    if not Home(home).is_in(target):
+        return True
+    apart = next((n for n, name in enumerate(scope) if home[n : n + 1] != (name,)), None)
+    return bool(home) and apart is not None and _mentions(target.body(home), scope[: apart + 1])
+
+
 def _was_inlined(base: Target, target: Target, home: Scope, caller: Scope) -> bool:
     return _mentions(base.body(caller), home) and not _mentions(target.body(caller), home)
 
@@ -47,16 +55,18 @@ def _was_extracted(base: Target, target: Target, home: Scope, helper: Scope) -> 
 
 
 def _was_renamed(base: Target, target: Target, sought: Sought, home: Scope, scope: Scope) -> bool:
-    """Nothing calls the old name any more, and a fair part of the body is the same."""
+    """Most of the body is the same, or a fair part is and the old name is out of use."""
     old_owner, new_owner = home[:-1], scope[:-1]
     is_in_reach = old_owner[: len(new_owner)] == new_owner or old_owner not in target.scopes
-    if not is_in_reach or _mentions(target.body(old_owner[:1]), home):
+    if not is_in_reach:
         return False
     # The answer must be the same before and after the edit is made.
     removed, added = _keys(sought.old.lines), _keys(sought.new.lines)
     old, new = (_keys(body) - added | removed for body in (base.body(home), target.body(scope)))
     shared, *sizes = (sum(map(len, keys)) for keys in (old & new, old, new))
-    return shared > _SHARED_BY_A_RENAME * max(sizes)
+    is_same_name = home[-1].strip("_") == scope[-1].strip("_")
+    has_sign = is_same_name or not _mentions(target.body(old_owner[:1]), home)
+    return shared > max(sizes) / (4 if has_sign else 2)
 
 
 def _mentions(lines: Iterable[str], scope: Scope) -> bool:

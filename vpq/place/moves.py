@@ -27,7 +27,7 @@ def followed(
     """The placements, with each conflict whose code has left the file placed where it went."""
     moves = _Moves(source, base, diff.path)
     result = [
-        (moves.follow(hunk, known) if each.is_conflict else None) or each
+        (moves.follow(hunk, known) if each.may_have_moved else None) or each
         for hunk, known, each in zip(diff.hunks, hints, placements, strict=True)
     ]
     # If all that can be traced of a missing file is in one other, the file was renamed.

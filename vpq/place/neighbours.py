@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from vpq.diff.model import Hunk
 from vpq.place.exact import exact_matches
@@ -26,24 +27,16 @@ def reconsidered(
     return file.placements
 
 
-class _File:
-    def __init__(
-        self,
-        target: Target,
-        hunks: Sequence[Hunk],
-        hints: Sequence[Hints],
-        starts: list[int],
-        placements: list[Placement],
-    ) -> None:
-        self.target = target
-        self.hunks = hunks
-        self.hints = hints
-        self.starts = starts
-        self.placements = placements
+class _File(NamedTuple):
+    target: Target
+    hunks: Sequence[Hunk]
+    hints: Sequence[Hints]
+    starts: list[int]
+    placements: list[Placement]
 
     def place_repeats(self) -> None:
         """Hunks that each fit several places may fit all together at only one offset."""
-        if any(each.line is not None and not each.is_conflict for each in self.placements):
+        if any(map(self._has_place, range(len(self.hunks)))):
             return
         common: set[int] | None = None
         for hunk, hints in zip(self.hunks, self.hints, strict=True):
@@ -55,59 +48,73 @@ class _File:
         if common and len(common) == 1:
             [shift] = common
             for number in range(len(self.hunks)):
-                self.placements[number] = self._again(number, shift=shift)
+                self.placements[number] = self._place(
+                    number, self.hints[number]._replace(shift=shift)
+                )
                 shift = self.placements[number].shift
 
     def second_look(self, number: int) -> Placement:
-        first, hunk = self.placements[number], self.hunks[number]
-        own = self.hints[number].first_home(self.target, hunk)
-        above, below = self._placed(number, -1), self._placed(number, 1)
-        shifts = {
-            **({} if above is None else {above: self.placements[above].shift}),
-            **({} if below is None else {below: self._line(below) - self.starts[below]}),
-        }
-        window = Span(
-            0 if above is None else self._line(above),
-            sys.maxsize if below is None else self._line(below) + self.hunks[below].leading,
-        )
+        first, own = self.placements[number], self._home(number)
+        neighbours = self._neighbours(number)
         if not first.is_conflict:
-            if own.sure or first.line is None:
+            # Functions may change places, but hunks keep their order within one.
+            binding = [n for n in neighbours if not own.sure or self._home(n) == own]
+            if self._is_in_order(number, binding):
                 return first
-            change = first.line + hunk.leading
-            if window.start > window.stop or window.holds(Span(change, change)):
-                return first
-        for neighbour, shift in shifts.items():
-            for home in self._homes(own, number, neighbour, shift):
-                second = self._again(number, shift=shift, window=window, home=home)
+        window = self._window(number, neighbours)
+        for neighbour in neighbours:
+            shift = self.placements[neighbour].shift
+            if neighbour > number:
+                shift = self._line(neighbour) - self.starts[neighbour]
+            for home in (None, *self._shared_function(number, neighbour, shift)):
+                second = self._place(
+                    number, self.hints[number]._replace(shift=shift, window=window, home=home)
+                )
                 if not second.is_conflict:
                     return second
         if first.is_conflict:
             return first
-        reason = "its only match is out of order with the other hunks"
-        return refused(self.target, hunk, self.hints[number], reason)
+        reason = "its only place is out of order with the other hunks"
+        return refused(self.target, self.hunks[number], self.hints[number], reason)
 
-    def _homes(self, own: Home, number: int, neighbour: int, shift: int) -> Iterator[Home | None]:
-        """Also the neighbour's function, if the line numbers put this hunk in it."""
-        yield None
+    def _neighbours(self, number: int) -> list[int]:
+        """The nearest hunks above and below that have a place."""
+        found = (
+            next((n for n in numbers if self._has_place(n)), None)
+            for numbers in (range(number - 1, -1, -1), range(number + 1, len(self.hunks)))
+        )
+        return [n for n in found if n is not None]
+
+    def _window(self, number: int, neighbours: list[int]) -> Span:
+        start = max((self._change(n) for n in neighbours if n < number), default=0)
+        return Span(
+            start, min((self._change(n) for n in neighbours if n > number), default=sys.maxsize)
+        )
+
+    def _is_in_order(self, number: int, neighbours: list[int]) -> bool:
+        start, stop = self._window(number, neighbours)
+        # If the neighbours have changed places with each other, they say nothing.
+        return not self._has_place(number) or start > stop or start <= self._change(number) <= stop
+
+    def _shared_function(self, number: int, neighbour: int, shift: int) -> Iterator[Home]:
+        """The neighbour's function, if the line numbers put this hunk in it too."""
         expected = self.starts[number] + self.hunks[number].leading + shift
-        scope = self.target.scope_at(max(expected, 0), None)
-        if (
-            not own.sure
-            and own.admits(scope)
-            and ".".join(scope) == self.placements[neighbour].scope
-        ):
+        scope, own = self.target.scope_at(max(expected, 0), None), self._home(number)
+        is_shared = ".".join(scope) == self.placements[neighbour].scope
+        if is_shared and not own.sure and own.admits(scope):
             yield Home(scope, complete=True)
 
-    def _again(self, number: int, **learnt: object) -> Placement:
-        hints = self.hints[number]._replace(**learnt)  # type: ignore[arg-type]
+    def _place(self, number: int, hints: Hints) -> Placement:
         return place_hunk(self.target, self.hunks[number], hints)
 
-    def _placed(self, number: int, step: int) -> int | None:
-        """The nearest hunk in that direction that has a place."""
-        for other in range(number + step, -1 if step < 0 else len(self.hunks), step):
-            if not self.placements[other].is_conflict and self.placements[other].line is not None:
-                return other
-        return None
+    def _home(self, number: int) -> Home:
+        return self.hints[number].first_home(self.target, self.hunks[number])
+
+    def _has_place(self, number: int) -> bool:
+        return not self.placements[number].is_conflict and self.placements[number].line is not None
 
     def _line(self, number: int) -> int:
         return self.placements[number].line or 0
+
+    def _change(self, number: int) -> int:
+        return self._line(number) + self.hunks[number].leading

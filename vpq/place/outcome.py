@@ -35,6 +35,12 @@ class Placement(NamedTuple):
     found: tuple[Span, ...] = ()
     # How far the lines below it stand from where the patch's old side has them.
     shift: int = 0
+    # It was found in another function of its file.
+    left_home: bool = False
+
+    @property
+    def may_have_moved(self) -> bool:
+        return self.is_conflict or self.left_home
 
     @property
     def is_conflict(self) -> bool:

@@ -125,7 +125,7 @@ class _Fitter:
                 refused(target, hunk, known, _NOT_STRICT) if each.is_inexact else each
                 for hunk, known, each in zip(diff.hunks, hints, placements, strict=True)
             ]
-        if not self.strict and any(each.is_conflict for each in placements):
+        if not self.strict and any(each.may_have_moved for each in placements):
             from vpq.place.moves import followed
 
             placements = followed(source, self.base, diff, hints, placements)

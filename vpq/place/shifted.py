@@ -1,7 +1,7 @@
 """Deciding whether an exact match on another line is the hunk's place, or a look-alike."""
 
 from vpq.diff.model import Hunk
-from vpq.place.credible import credible_sites
+from vpq.place.credible import credible_sites, may_be_older_copy
 from vpq.place.evidence import ENOUGH, SOME, TIE, support
 from vpq.place.exact import Match
 from vpq.place.hints import Hints, Known
@@ -69,7 +69,7 @@ def _check_rivals(target: Target, edits: list[Sought], match: Match) -> None:
     lines = []
     for edit in edits:
         try:
-            sites = credible_sites(target, edit)
+            sites = [s for s in credible_sites(target, edit) if not may_be_older_copy(edit, s)]
         except NoPlace:
             return  # Its lines are so common that only the hunk as a whole says anything.
         own = max((site.score for site in sites if match.span.touches(site.span)), default=0)

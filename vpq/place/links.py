@@ -1,0 +1,80 @@
+"""Finding imports from vLLM that a patch adds and that point at nothing."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+from vpq.source import Source
+from vpq.text import File
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Extensions such as `vllm._C` and vendored code appear only when vLLM is built.
+_BUILT = re.compile(r"vllm/(_\w*C\w*|_version|cumem_allocator|third_party|vllm_flash_attn)\b")
+
+
+def broken_imports(path: str, before: Source, after: Source) -> Iterator[str]:
+    for module, name in sorted(_imports(path, after) - _imports(path, before)):
+        if not _resolves(after, module.replace(".", "/"), name):
+            yield f"imports {'.'.join(filter(None, (module, name)))}, which does not exist"
+
+
+def _resolves(source: Source, stem: str, name: str) -> bool:
+    if _BUILT.match(f"{stem}/{name}") or (name and _module(source, f"{stem}/{name}")):
+        return True
+    file = _module(source, stem)
+    if file and (not name or _binds(file, name)):
+        return True
+    return source.has_folder(f"{stem}/{name}".rstrip("/"))  # A package needs no `__init__.py`.
+
+
+def _module(source: Source, stem: str) -> File | None:
+    return source.read(f"{stem}.py") or source.read(f"{stem}/__init__.py")
+
+
+def _parse(file: File | None) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(file.data) if file else None
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def _imports(path: str, source: Source) -> set[tuple[str, str]]:
+    """What a file imports from vLLM, leaving out attempts that it guards with `try`."""
+    tree = _parse(source.read(path))
+    found = set()
+    pending: list[ast.AST] = [tree] if tree else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Import):
+            found |= {(alias.name, "") for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            package = path.split("/")[: -node.level] if node.level else []
+            module = ".".join([*package, *filter(None, [node.module])])
+            found |= {(module, alias.name.strip("*")) for alias in node.names}
+        elif not (isinstance(node, ast.Try) and node.handlers):
+            pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr))
+    return {pair for pair in found if pair[0].partition(".")[0] == "vllm"}
+
+
+def _binds(file: File, name: str) -> bool:
+    tree = _parse(file)
+    if tree is None:
+        return True
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, DEFINITIONS):
+            # A module with `__getattr__` can serve any name that it mentions.
+            if node.name == name or (node.name == "__getattr__" and name.encode() in file.data):
+                return True
+        elif isinstance(node, ast.alias):
+            if node.name == "*" or (node.asname or node.name.partition(".")[0]) == name:
+                return True
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name:
+            return True
+        else:
+            pending += ast.iter_child_nodes(node)
+    return False
