@@ -71,8 +71,8 @@ class Series:
             raise InputError(f"{wanted!r} can't name a patch", "use a name like fix-oom.patch")
         if not self.path_of(name).is_relative_to(os.path.realpath(self.root)):
             raise InputError(f"{wanted} is outside the series", "use a name like fix-oom.patch")
-        if name in self.names or os.path.lexists(self.folder / name):
-            raise Refusal(f"{name} exists already in {self.folder}", "choose another name")
+        if name in self.names or self.path_of(name).exists() or (self.folder / name).is_symlink():
+            raise Refusal(f"{name} exists already, as {self.path_of(name)}", "choose another name")
         return name
 
     def check_writable(self, force: bool, name: str | None = None) -> None:

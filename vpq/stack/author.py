@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vpq.errors import Refusal, some
+from vpq.errors import Refusal, counted, some
 from vpq.series.choose import NoSeries, series_root
 from vpq.series.folder import Series, stored
 from vpq.series.order import Listing
@@ -30,6 +30,8 @@ def new(settings: Settings, name: str, subject: str | None = None, force: bool =
         warn_of_earlier_edits(workspace, series.root)
         patch = blank_patch(name, f"Subject: {subject}\n\n" if subject else "")
         writes = put_on_top(workspace, series, patch)
+        if above := len(series.enabled(workspace.guards)) + 1 - len(workspace.stack.entries):
+            workspace.listener.note(f"{name} goes below {counted(above, 'unpushed patch')}")
         open_for_editing(workspace, series.root)
         workspace.commit(writes | series.patch_write(name, patch.data))
     return name

@@ -13,12 +13,12 @@ from vpq.series.headers import with_field
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
-from vpq.source import Overlay, Source
-from vpq.stack.judge import Checks, Rules
+from vpq.source import Source
+from vpq.stack.judge import Checks, Rules, judge
 from vpq.stack.regenerate import regenerate
 from vpq.stack.report import APPLIED, PRESENT
 from vpq.stack.select import select
-from vpq.stack.trial import Trial
+from vpq.stack.trial import patched
 from vpq.stack.workspace import Workspace
 
 
@@ -63,13 +63,11 @@ class Cleaner:
         last = PatchFile(Listing(name), render_patch(patch))
         last.patch = patch
         below = [each for each in self._series.enabled(()) if each.parts[1]] + self._cleaned
-        trial = Trial([*below, last], Overlay(self._source), Rules(checks=Checks.NEVER))
-        for _ in zip(below, trial.run(), strict=False):
-            pass
-        verdict = trial.judge(len(below))
+        source = patched(self._source, below)
+        verdict = judge(last, source, None, Rules(checks=Checks.NEVER))
         if verdict.outcome.state == APPLIED and not verdict.outcome.notes:
-            left_out = select(last, trial.result).left_out
-            return patch._replace(files=(*regenerate(trial.result, verdict.changes), *left_out))
+            left_out = select(last, source).left_out
+            return patch._replace(files=(*regenerate(source, verdict.changes), *left_out))
         short = [h.shortfall for file in patch.files for h in file.hunks if h.shortfall]
         if short and verdict.outcome.state != PRESENT:
             error = cut_off(short[0].patch_line)

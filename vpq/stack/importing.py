@@ -42,9 +42,11 @@ def import_patches(
     """Add patches at the end of the series, all or none. Give the names of those that are new."""
     with open_series(settings, write=True, create=True) as (series, workspace):
         series.check_writable(options.force)
-        version = workspace.version if workspace else series.version
+        settings = settings._replace(
+            vllm_version=workspace.version if workspace else series.version
+        )
         incoming = [
-            each for source in sources for each in _gather(settings, version, source, options)
+            each for source in sources for each in _gather(settings, series, source, options)
         ]
         patches = [patch for each in incoming for patch in _split(each, options)]
         if options.name and len(patches) > 1:
@@ -74,14 +76,14 @@ def import_patches(
 
 
 def _gather(
-    settings: Settings, version: str | None, source: str | Incoming, options: ImportOptions
+    settings: Settings, series: Series, source: str | Incoming, options: ImportOptions
 ) -> Iterator[Incoming]:
     from vpq.upstream.pulls import download_patch, is_remote
 
     if isinstance(source, Incoming):
         yield source
     elif source.startswith(f"{BUNDLED}:"):
-        bundled = choose_series(settings._replace(series=BUNDLED), version)
+        bundled = choose_series(settings._replace(series=BUNDLED), settings.vllm_version)
         patch = bundled.patch(source.partition(":")[2])
         yield Incoming(Listing(Path(patch.name).name), patch.data)
     elif is_remote(source):
@@ -91,10 +93,13 @@ def _gather(
         yield Incoming(
             Listing(name), data, (("Origin", origin), ("Checksum", f"sha256:{digest(data)}"))
         )
-    elif (folder := Path(source)).is_dir():
-        yield from _in_folder(folder)
+    elif (path := Path(source)).is_dir():
+        yield from _in_folder(path)
     else:
-        yield Incoming(Listing(Path(source).name), read_patch_bytes(source))
+        # A patch that versions share is listed where it is, not copied.
+        is_common = series.version and path.resolve().parent == series.root.resolve() / "common"
+        name = f"../common/{path.name}" if is_common else path.name
+        yield Incoming(Listing(name), read_patch_bytes(source))
 
 
 def _in_folder(folder: Path) -> Iterator[Incoming]:

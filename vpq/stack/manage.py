@@ -45,7 +45,7 @@ def change_header(
         old = series.patch(name or _top(workspace))
         series.check_writable(force, old.name)
         header, rest = change(old.parts[0]), old.parts[1]
-        header += "\n" * (header != "" and not header.endswith("\n"))
+        header = header.rstrip("\n") + "\n\n" if header.strip() else ""
         new = PatchFile(old.listing, stored(old.name, encode(header + rest)))
         if new.parts[1] != rest:
             raise InputError("the header holds a diff", "indent those lines")

@@ -85,6 +85,15 @@ def plan_push(workspace: Workspace, series: Series, goal: Goal, options: PushOpt
     return report._replace(popped=popped, pushed=tuple(pushed), is_dry_run=options.dry_run)
 
 
+def plan_whole_series(workspace: Workspace, series: Series, options: PushOptions) -> Report:
+    """For the routes into production, which take all of a series or none of it."""
+    report = plan_push(workspace, series, None, options._replace(dry_run=True))
+    if failed := [outcome for outcome in report.pushed if not is_settled(outcome)]:
+        hint = "`vpq push -a` stops at it, and `vpq rebase` carries a series to a new version"
+        raise conflict_failure(report, failed, "nothing was changed", hint)
+    return report._replace(is_dry_run=False)
+
+
 def commit_push(workspace: Workspace, goal: Goal) -> None:
     """A tree that needs no patch gets no state, unless there is something to remember."""
     stack, settings = workspace.stack, workspace.settings

@@ -33,6 +33,14 @@ def base_for(settings: Settings, base: str | None) -> Source | None:
     return base_source(settings, base)
 
 
+def patched(source: Source, patches: Sequence[PatchFile]) -> Overlay:
+    """The source with those of the patches that fit."""
+    trial = Trial(patches, Overlay(source), Rules(checks=Checks.NEVER))
+    for _ in trial.run():
+        pass
+    return trial.result
+
+
 class Trial:
     def __init__(
         self,

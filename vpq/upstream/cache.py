@@ -28,7 +28,7 @@ class Cache:
         return os.path.exists(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}")
 
     def put_blob(self, sha256: str, data: bytes) -> None:
-        self._put(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}", data)
+        put_file(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}", data)
 
     def value(self, name: str) -> Any:
         file = read_file(self.root / f"{name}.json")
@@ -37,7 +37,7 @@ class Cache:
 
     def put_value(self, name: str, value: object) -> None:
         text = json.dumps(value).encode()
-        self._put(f"{self.root}/{name}.json", digest(text).encode() + b"\n" + text)
+        put_file(f"{self.root}/{name}.json", digest(text).encode() + b"\n" + text)
 
     def entry(self, name: str, make: Callable[[Path], None]) -> Path:
         """A file or folder that `make` writes once, however many processes ask for it."""
@@ -55,17 +55,18 @@ class Cache:
                         discard(draft)
         return path
 
-    def _put(self, path: str, data: bytes) -> None:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path))
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(data)
-                os.fchmod(descriptor, 0o644)
-            os.replace(draft, path)
-        except BaseException:
-            os.unlink(draft)
-            raise
+
+def put_file(path: str, data: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path))
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            os.fchmod(descriptor, 0o644)
+        os.replace(draft, path)
+    except BaseException:
+        os.unlink(draft)
+        raise
 
 
 def discard(path: Path) -> None:

@@ -2,12 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
+from vpq.layout import PACKAGE, VERSION_FILE
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import without_credentials
@@ -33,8 +34,9 @@ def check_out_release(
     with _new_folder(destination) as draft:
         if python_only:
             what = "the Python files"
-            write_python_files(ReleaseSource(index, release.version).package, draft)
-            if not (draft / "vllm/_version.py").exists():
+            package = ReleaseSource(index, release.version).package
+            write_files(package, python_files(package), draft)
+            if not (draft / VERSION_FILE).exists():
                 (draft / "PKG-INFO").write_text(f"Name: vllm\nVersion: {release.version}\n")
         elif release.sdist:
             what = "the source"
@@ -74,8 +76,11 @@ def check_out_ref(
     return Checkout(destination, ref, "a shallow clone")
 
 
-def write_python_files(source: Source, folder: Path) -> None:
-    paths = [path for path in source.paths() if path.startswith("vllm/") and path.endswith(".py")]
+def python_files(source: Source) -> list[str]:
+    return [path for path in source.paths() if path.startswith(PACKAGE) and path.endswith(".py")]
+
+
+def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:
     source.prefetch(paths)
     for parent in {os.path.dirname(path) for path in paths}:
         os.makedirs(f"{folder}/{parent}", exist_ok=True)

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _FILE_NAME = re.compile(r"(?i)vllm-([^-/]+?)(?:-[^/]+\.whl|\.tar\.gz)")
 
 
+class UnknownVersion(InputError):
+    pass
+
+
 class Artifact(NamedTuple):
     name: str
     url: str
@@ -167,7 +171,9 @@ class Index:
         at = sum(ordered(each) < ordered(version) for each in known)
         nearest = known[max(at - 2, 0) : at + 2]
         where = " in the cache" if self._offline else ""
-        return InputError(f"there is no vLLM {version}{where}", f"the nearest are {some(nearest)}")
+        return UnknownVersion(
+            f"there is no vLLM {version}{where}", f"the nearest are {some(nearest)}"
+        )
 
 
 def _version_of(artifact: Artifact) -> str:

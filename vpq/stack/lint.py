@@ -1,0 +1,47 @@
+"""`lint`: what can be checked in a series with no vLLM and no network."""
+
+from collections.abc import Iterator
+
+from vpq.diff.paths import map_paths
+from vpq.errors import VpqError
+from vpq.series.choose import NoSeries, series_root
+from vpq.series.folder import Series, version_folders
+from vpq.series.order import ORDER_FILE
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.stack.conditions import times_added
+
+
+def lint(settings: Settings) -> list[str]:
+    root = series_root(settings)
+    folders = [root] if (root / ORDER_FILE).is_file() else list(version_folders(root).values())
+    if not folders:
+        raise NoSeries(f"{root} holds no series", "give --series DIR")
+    return [
+        f"{folder.name}: {problem}" for folder in folders for problem in _problems(Series(folder))
+    ]
+
+
+def _problems(series: Series) -> Iterator[str]:
+    try:
+        yield from (f"no order file lists {name}" for name in series.unlisted())
+        names = series.names
+    except VpqError as error:
+        yield error.cause
+        return
+    for name in names:
+        try:
+            yield from _patch_problems(series.patch(name))
+        except VpqError as error:
+            yield error.cause if name in error.cause else f"{name}: {error.cause}"
+
+
+def _patch_problems(patch: PatchFile) -> Iterator[str]:
+    yield from (f"{patch.name}, {warning}" for warning in patch.patch.warnings)
+    mapped = map_paths(patch.patch, Source(), patch.listing.strip)
+    for marker in patch.headers.markers:
+        paths = [file.path for file in mapped.files if marker.path.endswith(file.path)]
+        for text in marker.texts:
+            if not any(times_added(text, path, mapped) > 0 for path in paths):
+                yield f'{patch.name} does not add its marker "{text}" to {marker.path}'
