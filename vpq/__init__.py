@@ -1,3 +1,36 @@
-"""vpq: a quilt-style patch-series manager for vLLM."""
+"""A patch-series manager for vLLM. The names in `__all__` are the public API; the rest is not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from vpq.errors import InputError, Refusal, VpqError
+from vpq.settings import Listener, Settings
+
+if TYPE_CHECKING:
+    from vpq.api import apply, pop, push, status, verify
+    from vpq.stack.report import Failure, Report
+    from vpq.tree.state import Outcome
 
 __version__ = "0.1.0"
+__all__ = [
+    "Failure",
+    "InputError",
+    "Listener",
+    "Outcome",
+    "Refusal",
+    "Report",
+    "Settings",
+    "VpqError",
+    "apply",
+    "pop",
+    "push",
+    "status",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> object:
+    """The rest is loaded on first use, since every command imports this module."""
+    if name not in __all__:
+        raise AttributeError(f"module 'vpq' has no attribute {name!r}")
+    return getattr(import_module("vpq.stack.report" if name[0].isupper() else "vpq.api"), name)

@@ -43,3 +43,11 @@ def public(version: str) -> str:
 def local_without_vpq(version: str) -> str:
     """The local part, such as `cu129`, less the fingerprint of an earlier patched build."""
     return re.sub(r"\.?\bvpq\.h[0-9a-f]{12}", "", version.partition("+")[2]).strip(".")
+
+
+def patched_version(version: str, fingerprint: str, local: str | None = None) -> str:
+    """Such as `0.18.1+cu129.vpq.h3f09c2d41b7a`."""
+    kept = local_without_vpq(version) if local is None else local
+    if not re.fullmatch(r"([A-Za-z0-9]+([._-][A-Za-z0-9]+)*)?", kept):
+        raise InputError(f"{kept!r} can't be a version's local part", "write it like cu129")
+    return str(ordered(f"{public(version)}+{kept + '.' if kept else ''}vpq.{fingerprint}"))

@@ -1,0 +1,63 @@
+"""The series to carry, and the source that it was written for."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from vpq.series.choose import NoSeries, folder_named, series_root
+from vpq.series.folder import Series, version_folders
+from vpq.series.order import ORDER_FILE
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.stack.workspace import open_workspace
+from vpq.tree.locate import NoTree
+from vpq.upstream.index import Index, UnknownVersion
+from vpq.upstream.release import ReleaseSource, base_source
+from vpq.versions import normalized, ordered, public
+
+
+def nearest_series(settings: Settings, root: Path, version: str | None, itself: bool) -> Series:
+    """The one that `--from` names; else the nearest below `version`; else the nearest above."""
+    if settings.from_version:
+        return Series(folder_named(root, settings.from_version))
+    folders = {ordered(name): folder for name, folder in version_folders(root).items()}
+    limit = ordered(public(version)) if version else None
+    if limit and not itself:
+        folders.pop(limit, None)
+    if not folders:
+        raise NoSeries(f"{root} holds no series to carry", "`vpq new` or `vpq import` starts one")
+    below = [each for each in folders if limit is None or each <= limit]
+    return Series(folders[max(below) if below else min(folders)])
+
+
+def current_series(settings: Settings) -> tuple[Series, str | None]:
+    """The series for the vLLM in use, or the newest if there is none. Also its version."""
+    root = series_root(settings)
+    if not (root / ORDER_FILE).is_file():
+        series = nearest_series(settings, root, _version_in_use(settings), itself=True)
+        return series, series.version
+    series = Series(root)
+    version = series.version or _version_in_use(settings)
+    return series, version and public(version)
+
+
+def written_for(
+    settings: Settings, index: Index, version: str | None, base: str | None, whole: bool = False
+) -> Source | None:
+    if base:
+        return base_source(settings, base, whole)
+    with suppress(UnknownVersion):
+        if version:
+            return ReleaseSource(index, index.release(version).version, whole)
+    settings.listener.warn(
+        f"the series is not for a known release ({version or 'no version'}), so fewer hunks "
+        "can be placed; --base DIR names the source that it was written for"
+    )
+    return None
+
+
+def _version_in_use(settings: Settings) -> str | None:
+    if given := settings.from_version or settings.vllm_version:
+        return normalized(given)
+    with suppress(NoTree), open_workspace(settings) as workspace:
+        return workspace.version
+    return None

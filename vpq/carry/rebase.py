@@ -1,0 +1,227 @@
+"""`rebase`: writing the series for another version."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.carry.carrier import SKIPPED, Carried, Carrier, HeaderMisfit
+from vpq.carry.origin import nearest_series, written_for
+from vpq.carry.workdir import Progress, WorkDir, exists_already
+from vpq.errors import InputError, Refusal
+from vpq.series.choose import series_root
+from vpq.series.folder import Series
+from vpq.series.order import ORDER_FILE
+from vpq.series.patchfile import PatchFile
+from vpq.settings import BUNDLED, Settings
+from vpq.source import Overlay, Source
+from vpq.stack.report import CONFLICT, JSON_FORMAT
+from vpq.stack.workspace import active_guards, claim, open_workspace
+from vpq.text import File, digest, encode
+from vpq.tree.locate import NoTree
+from vpq.upstream.index import Index
+from vpq.upstream.release import ReleaseSource
+from vpq.versions import is_version, normalized, ordered, public
+
+
+class RebaseOptions(NamedTuple):
+    dry_run: bool = False
+    force: bool = False
+    checks: bool = True
+    base: str | None = None
+
+
+class Rebased(NamedTuple):
+    source: str
+    version: str
+    folder: Path
+    patches: tuple[Carried, ...]
+    is_dry_run: bool = False
+    # Where the last of `patches` waits to be resolved.
+    work: WorkDir | None = None
+
+    def as_json(self) -> dict[str, object]:
+        patches = [
+            {"name": p.name, "state": p.state, "reason": p.reason, "notes": p.notes}
+            | {"dropped": p.text is None and p.state != CONFLICT}
+            for p in self.patches
+        ]
+        return {
+            "format": JSON_FORMAT,
+            "from": self.source,
+            "version": self.version,
+            "series": str(self.folder),
+            "dry_run": self.is_dry_run,
+            "work_tree": str(self.work.tree) if self.work else None,
+            "patches": patches,
+        }
+
+
+def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased:
+    version, tree = _destination(settings, to)
+    with _opened(settings, options.dry_run) as (work, settings):
+        earlier = None if options.dry_run else work.load()
+        if earlier and (earlier.work_files is not None or earlier.version != version):
+            hint = "`vpq rebase --continue`, --skip or --abort"
+            raise Refusal(f"a rebase to {earlier.version} is in progress", hint)
+        if earlier:
+            settings.listener.note("recovered: going on with an interrupted rebase")
+            return _Rebase(settings, work, earlier, options).run()
+        series = nearest_series(settings, work.root, version, itself=False)
+        if series.version is None or ordered(series.version) == ordered(version):
+            raise Refusal(f"the series for {version} can't be rebased onto itself", "check --from")
+        if not options.dry_run:
+            work.remove()
+            if (work.root / version).exists() and not options.force:
+                raise exists_already(work.root / version)
+        base = (
+            os.path.abspath(options.base)
+            if options.base and os.path.isdir(options.base)
+            else options.base
+        )
+        guards = active_guards(settings)
+        progress = Progress(
+            series.folder.name, version, tree, base, guards, options.force, _digest(series)
+        )
+        return _Rebase(settings, work, progress, options).run()
+
+
+def resume(settings: Settings, skip: bool, options: RebaseOptions) -> Rebased:
+    with _opened(settings) as (work, settings):
+        progress = work.load()
+        if progress is None:
+            raise InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")
+        progress = progress._replace(force=progress.force or options.force)
+        rebase = _Rebase(settings, work, progress, options)
+        if progress.work_files is None:
+            settings.listener.note("recovered: going on with an interrupted rebase")
+        else:
+            rebase.settle(skip)
+        return rebase.run()
+
+
+def abort(settings: Settings) -> None:
+    with _opened(settings) as (work, _):
+        if not work.folder.exists():
+            raise InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")
+        work.abort()
+
+
+class _Rebase:
+    def __init__(
+        self, settings: Settings, work: WorkDir, progress: Progress, options: RebaseOptions
+    ) -> None:
+        self.work, self.progress, self.is_dry_run = work, progress, options.dry_run
+        self.series = Series(work.root / progress.source)
+        if _digest(self.series) != progress.digest and not progress.is_publishing:
+            hint = "undo that change, or `vpq rebase --abort` and start again"
+            raise Refusal(f"{self.series.folder} has changed since the rebase began", hint)
+        index = Index(settings)
+        target = (
+            _unpatched(settings, progress.tree)
+            if progress.tree
+            else ReleaseSource(index, progress.version, whole=True)
+        )
+        base = written_for(settings, index, self.series.version, progress.base, whole=True)
+        self.carrier = Carrier(self.series.patches, target, base, progress.guards, options.checks)
+        self.carrier.done += progress.done
+
+    def settle(self, skip: bool) -> None:
+        carrier, old = self.carrier, self.carrier.next
+        if skip:
+            carrier.done.append(Carried(old.name, SKIPPED, "by --skip"))
+        else:
+            header, changes = self.work.edits(self.progress, carrier.lane().target)
+            patch = PatchFile(old.listing, old.data)
+            patch.patch = old.patch._replace(header=header + "\n" * (header[-1:] not in "\n"))
+            try:
+                carrier.done.append(carrier.resolved(patch, changes))
+            except HeaderMisfit as error:
+                raise Refusal(
+                    error.cause, f"edit them in {self.work.header}", details=error.details
+                ) from None
+        self.progress = self.progress._replace(done=tuple(carrier.done), work_files=None)
+        self.work.save(self.progress)
+
+    def run(self) -> Rebased:
+        carrier = self.carrier
+        while len(carrier.done) < len(carrier.patches):
+            carried, changes = carrier.attempt()
+            if carried.state == CONFLICT and not self.is_dry_run:
+                marked = Overlay(carrier.lane().target, carrier.lane().target.changes | changes)
+                self.work.stop(self._progress(), marked, carrier.next.header)
+                return self._result(*carrier.done, carried)._replace(work=self.work)
+            carrier.done.append(carried)
+        if not self.is_dry_run:
+            self.work.publish(self._progress(), self._files())
+        return self._result(*carrier.done)
+
+    def _progress(self) -> Progress:
+        return self.progress._replace(done=tuple(self.carrier.done))
+
+    def _result(self, *patches: Carried) -> Rebased:
+        source, version = self.progress.source, self.progress.version
+        return Rebased(source, version, self.work.root / version, patches, self.is_dry_run)
+
+    def _files(self) -> dict[str, File]:
+        order, files = self.series.order, {}
+        for carried in self.carrier.done:
+            name = carried.name
+            if carried.text is None:
+                order = order.without(name)
+                continue
+            if not carried.is_verbatim:
+                order = order.without_options(name)
+            if posixpath.normpath(name).startswith(("../", "/")):
+                if carried.is_verbatim:
+                    continue
+                name = posixpath.basename(name)
+                while name in self.series.names or name in files:
+                    name = f"shared-{name}"
+                order = order.renamed(carried.name, name)
+            files[name] = File(encode(carried.text))
+        return {**files, ORDER_FILE: File(order.render())}
+
+
+@contextmanager
+def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir, Settings]]:
+    root = series_root(settings).resolve()
+    if (root / ORDER_FILE).is_file():
+        if not is_version(root.name):
+            hint = "`vpq import` that folder into a series/ of your own first"
+            raise InputError(f"{root} is one folder, and a rebase needs one for each version", hint)
+        root, settings = root.parent, settings._replace(from_version=root.name)
+    with ExitStack() as locks:
+        if not dry_run:
+            Series(root, is_bundled=settings.series == BUNDLED).check_writable(force=False)
+            claim(root, locks, settings.listener)
+        yield WorkDir(root), settings
+
+
+def _destination(settings: Settings, to: str | None) -> tuple[str, str | None]:
+    """The version to write, and the user's own tree if that stands in for the release."""
+    if to and not is_version(to) and to != "latest":
+        if not os.path.isdir(to):
+            raise InputError(f"{to} is neither a version nor a tree", "write it like 0.35.0")
+        settings, to = settings._replace(tree=to, venv=None, python=None), None
+    wanted = public(normalized(to)) if to and to != "latest" else None
+    if to is None or (wanted and (settings.names_a_tree or ordered(wanted).is_prerelease)):
+        with suppress(*[NoTree] if to else []), open_workspace(settings) as workspace:
+            version = public(workspace.version) if workspace.version else wanted
+            if version is None:
+                raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
+            if wanted in (None, version):
+                settings.listener.note(f"rebasing onto {workspace.title}")
+                return version, str(workspace.tree.root)
+    return public(Index(settings).release(to or "latest").version), None
+
+
+def _unpatched(settings: Settings, tree: str) -> Source:
+    with open_workspace(settings._replace(tree=tree, venv=None, python=None)) as workspace:
+        return workspace.tree if workspace.is_lost else workspace.stack.at(0)
+
+
+def _digest(series: Series) -> str:
+    return digest(b"\0".join([series.order.render(), *(patch.data for patch in series.patches)]))

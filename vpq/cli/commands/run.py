@@ -1,0 +1,29 @@
+import click
+
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.process import become
+from vpq.settings import Settings
+from vpq.ship.run import patched_environment
+from vpq.stack.push import PushOptions
+
+
+@command(
+    "run",
+    "vpq run -- vllm serve Qwen/Qwen3-0.6B",
+    context_settings={"allow_interspersed_args": False},
+)
+@options.command_argument
+@options.strict_option
+@options.base_option
+@options.checks_option
+def run_command(
+    settings: Settings, words: tuple[str, ...], strict: bool, base: str | None, no_checks: bool
+) -> None:
+    """Run a command against patched vLLM, and leave the install as it is."""
+    if not words:
+        raise click.UsageError("give the command after --")
+    become(
+        words,
+        patched_environment(settings, PushOptions(strict=strict, checks=not no_checks, base=base)),
+    )

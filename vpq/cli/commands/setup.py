@@ -1,0 +1,26 @@
+import click
+from click.shell_completion import get_completion_class
+
+from vpq.cli.options import command
+from vpq.cli.terminal import say
+from vpq.errors import Refusal, counted
+from vpq.settings import Settings
+
+
+@command("lint", "vpq lint --series series/")
+def lint_command(settings: Settings) -> None:
+    """Check every order file, patch and header, with no vLLM or network."""
+    from vpq.stack.lint import lint
+
+    if problems := lint(settings):
+        raise Refusal(f"the series has {counted(len(problems), 'problem')}", details=problems)
+    say("the series is well formed")
+
+
+@command("completion", 'eval "$(vpq completion bash)"', shared=())
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion_command(ctx: click.Context, settings: Settings, shell: str) -> None:
+    """Print the script that completes commands and patch names in a shell."""
+    if completion := get_completion_class(shell):
+        click.echo(completion(ctx.find_root().command, {}, "vpq", "_VPQ_COMPLETE").source())

@@ -1,0 +1,84 @@
+import os
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.cli.reports import show_moves
+from vpq.cli.terminal import say, say_json
+from vpq.process import become
+from vpq.settings import Settings
+from vpq.stack.push import PushOptions
+from vpq.stack.report import Report
+
+local_option = click.option(
+    "--local", metavar="PART", help="The version's local part, as in cu129."
+)
+
+
+@command("prebuild", "vpq prebuild", "vpq prebuild -- pip wheel --no-deps .")
+@options.command_argument
+@local_option
+@options.strict_option
+@options.base_option
+@options.checks_option
+@options.json_option
+def prebuild_command(
+    settings: Settings,
+    words: tuple[str, ...],
+    local: str | None,
+    strict: bool,
+    base: str | None,
+    no_checks: bool,
+    as_json: bool,
+) -> None:
+    """Push the whole series or nothing, check it, and print the fingerprint.
+
+    Any CMD then runs in the current folder, with vLLM's version pinned to
+    VERSION+vpq.FINGERPRINT.
+    """
+    from vpq.ship.prebuild import prebuild
+
+    how = PushOptions(strict=strict, checks=not no_checks, base=base)
+    report, environment = prebuild(settings, how, local, will_build=bool(words))
+    _show(report, str(report.fingerprint), as_json)
+    if words:
+        become(words, os.environ | environment)
+
+
+@command("wheel", "vpq wheel 0.18.1 -o dist/")
+@click.argument("source", metavar="VERSION|FILE", type=click.Path())
+@click.option("-o", "--output", default="dist", metavar="DIR", help="Write it here, not in dist.")
+@local_option
+@options.strict_option
+@options.base_option
+@options.checks_option
+@options.json_option
+def wheel_command(
+    settings: Settings,
+    source: str,
+    output: str,
+    local: str | None,
+    strict: bool,
+    base: str | None,
+    no_checks: bool,
+    as_json: bool,
+) -> None:
+    """Write a wheel with the series applied, with no compile, and print its path."""
+    from vpq.ship.wheel import build_wheel
+
+    how = PushOptions(strict=strict, checks=not no_checks, base=base)
+    report, path = build_wheel(settings, source, output, how, local)
+    _show(report, str(path), as_json)
+
+
+def _show(report: Report, result: str, as_json: bool) -> None:
+    """Standard output holds the result alone, for a script to take."""
+    if as_json:
+        say_json(report.as_json())
+        return
+    with redirect_stdout(sys.stderr):
+        show_moves(report)
+    say(result)

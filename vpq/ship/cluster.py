@@ -1,0 +1,190 @@
+"""Running one vpq command on every live node of a Ray cluster."""
+
+import io
+import json
+import logging
+import os
+import re
+import socket
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vpq.errors import InputError
+from vpq.series.choose import NoSeries, series_root
+from vpq.series.folder import Series, version_folders
+from vpq.series.order import ORDER_FILE
+from vpq.settings import Settings
+from vpq.ship import node
+from vpq.stack.report import JSON_FORMAT
+
+# vpq, and the pure-Python libraries that it uses on a tree.
+_SHIPPED = (
+    "vpq",
+    "click",
+    "git",
+    "gitdb",
+    "packaging",
+    "platformdirs",
+    "pyflakes",
+    "smmap",
+    "unidiff",
+)
+
+
+class Answer(NamedTuple):
+    node: str
+    address: str
+    # None if the node did not answer.
+    exit_code: int | None
+    report: dict[str, Any]
+    messages: tuple[str, ...]
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self.report.get("fingerprint")
+
+
+class ClusterReport(NamedTuple):
+    answers: tuple[Answer, ...]
+    is_dry_run: bool = False
+
+    @property
+    def failed(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.exit_code != 0]
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {answer.fingerprint for answer in self.answers if answer.fingerprint}
+
+    def as_json(self) -> dict[str, object]:
+        is_agreed = not self.failed and len(self.fingerprints) == 1
+        nodes = [
+            {
+                **a.report,
+                "node": a.node,
+                "address": a.address,
+                "exit_code": a.exit_code,
+                "messages": a.messages,
+            }
+            for a in self.answers
+        ]
+        fingerprint = min(self.fingerprints) if is_agreed else None
+        return {
+            "format": JSON_FORMAT,
+            "fingerprint": fingerprint,
+            "dry_run": self.is_dry_run,
+            "nodes": nodes,
+        }
+
+
+def on_every_node(
+    settings: Settings, address: str, timeout: float, arguments: Sequence[str], writes: bool
+) -> ClusterReport:
+    """A command that writes goes ahead only if its dry run passes everywhere."""
+    bundle, series = _bundle(settings)
+    command = [*arguments, "--json", *series, *_forwarded(settings)]
+    with _connected(address, timeout) as ray:
+        cluster = _Cluster(ray, bundle, timeout)
+        if not writes:
+            return ClusterReport(cluster.ask(cluster.nodes, command), "--dry-run" in command)
+        trial = ClusterReport(cluster.ask(cluster.nodes, [*command, "--dry-run"]), is_dry_run=True)
+        if trial.failed:
+            return trial
+        # One at a time: nodes may share an install on a file system whose locks don't span hosts.
+        return ClusterReport(tuple(cluster.ask([each], command)[0] for each in cluster.nodes))
+
+
+class _Cluster:
+    def __init__(self, ray: Any, bundle: bytes, timeout: float) -> None:
+        ray.cloudpickle.register_pickle_by_value(node)
+        self._ray = ray
+        self._task = ray.remote(num_cpus=0, max_retries=0)(node.run_vpq)
+        self._bundle = bundle
+        self._timeout = timeout
+        alive = (each for each in ray.nodes() if each["Alive"])
+        self.nodes = sorted(alive, key=lambda each: (each["NodeManagerAddress"], each["NodeID"]))
+
+    def ask(self, nodes: Sequence[dict[str, Any]], command: list[str]) -> tuple[Answer, ...]:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        places = (NodeAffinitySchedulingStrategy(each["NodeID"], soft=False) for each in nodes)
+        tasks = [
+            self._task.options(scheduling_strategy=p).remote(self._bundle, command) for p in places
+        ]
+        ready, _ = self._ray.wait(tasks, num_returns=len(tasks), timeout=self._timeout)
+        return tuple(
+            self._answer(each, task, task in ready) for each, task in zip(nodes, tasks, strict=True)
+        )
+
+    def _answer(self, where: dict[str, Any], task: Any, is_ready: bool) -> Answer:
+        silent = Answer(where["NodeID"], where["NodeManagerAddress"], None, {}, ())
+        if not is_ready:
+            self._ray.cancel(task)
+            return silent._replace(messages=(f"no answer in {self._timeout:g} s",))
+        try:
+            code, output, errors = self._ray.get(task)
+        except self._ray.exceptions.RayError as error:
+            return silent._replace(messages=(f"no answer: {type(error).__name__}",))
+        report = json.loads(output) if output.startswith("{") else {}
+        return silent._replace(exit_code=code, report=report, messages=tuple(errors.splitlines()))
+
+
+@contextmanager
+def _connected(address: str, timeout: float) -> Iterator[Any]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        hint = "install vpq with its `ray` extra, in the environment that runs the cluster's Ray"
+        raise InputError("--ray needs Ray", hint) from None
+    try:
+        # Ray would retry a dead address for many minutes.
+        if place := re.fullmatch(r"(?:ray://)?\[?([^/]+?)\]?:(\d+)", address):
+            socket.create_connection((place[1], int(place[2])), timeout).close()
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, RuntimeError, ValueError, OverflowError) as error:
+        hint = "check the address, and that Ray and Python have the cluster's versions"
+        raise InputError(
+            f"can't reach Ray at {address}", hint, details=str(error).splitlines()
+        ) from None
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _forwarded(settings: Settings) -> Iterator[str]:
+    values = {
+        "--tree": settings.tree and os.path.abspath(settings.tree),
+        "--venv": settings.venv and os.path.abspath(settings.venv),
+        "--python": settings.python,
+        "--vllm-version": settings.vllm_version,
+        "--from": settings.from_version,
+    }
+    pairs = [*values.items(), *(("--with", guard) for guard in settings.with_guards)]
+    for option, value in (*pairs, *(("--without", guard) for guard in settings.without_guards)):
+        yield from (option, value) if value else ()
+
+
+def _bundle(settings: Settings) -> tuple[bytes, list[str]]:
+    """vpq and the series as a zip file, and the option that finds the series in it."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as bundle:
+        for spec in filter(None, map(find_spec, _SHIPPED)):
+            package = Path(str(spec.origin)).parent
+            for path in package.rglob("*.py"):
+                bundle.write(path, f"code/{path.relative_to(package.parent)}")
+        try:
+            root = series_root(settings)
+        except NoSeries:
+            root = None
+        if root:
+            folders = [root] if (root / ORDER_FILE).is_file() else version_folders(root).values()
+            names = ((f, name) for f in folders for name in (ORDER_FILE, *Series(f).names))
+            for file in sorted({os.path.normpath(folder / name) for folder, name in names}):
+                bundle.write(file, f"patches{file}")
+    return buffer.getvalue(), ["--series", f"patches{root}"] if root else []

@@ -1,0 +1,31 @@
+"""Copied into each overlay as `sitecustomize.py`, where every Python of a `vpq run` loads it.
+
+PYTHONPATH alone would lose to a `vllm/` in the current folder or beside the script.
+"""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec
+
+_OVERLAY = os.path.dirname(__file__)
+
+
+class _PatchedVllm:
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> "ModuleSpec | None":
+        return PathFinder.find_spec(name, [_OVERLAY]) if name == "vllm" else None
+
+
+def _run_hidden_sitecustomize() -> None:
+    spec = PathFinder.find_spec(__name__, sys.path[sys.path.index(_OVERLAY) + 1 :])
+    if spec and spec.loader:
+        module = sys.modules[__name__] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+if __name__ == "sitecustomize":
+    # Behind other import hooks, so that they still see every import.
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _PatchedVllm())
+    _run_hidden_sitecustomize()

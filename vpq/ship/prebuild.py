@@ -1,0 +1,73 @@
+"""`prebuild`: the whole series or nothing, and a version for the build that says so."""
+
+import os
+from typing import NamedTuple
+
+from vpq.errors import InputError, Refusal, some
+from vpq.layout import is_native
+from vpq.settings import Settings
+from vpq.stack.push import PushOptions, commit_push, plan_whole_series
+from vpq.stack.report import Failure, Report, changed_files
+from vpq.stack.workspace import Workspace, open_workspace
+from vpq.versions import patched_version
+
+_OVERRIDE = "VLLM_VERSION_OVERRIDE"
+_OLDER_OVERRIDE = "SETUPTOOLS_SCM_PRETEND_VERSION"
+
+
+class Prebuilt(NamedTuple):
+    report: Report
+    # What pins the version of a build.
+    environment: dict[str, str]
+
+
+def prebuild(
+    settings: Settings, options: PushOptions, local: str | None, will_build: bool
+) -> Prebuilt:
+    with open_workspace(settings, write=True) as workspace:
+        report = plan_whole_series(workspace, workspace.series(), options)
+        if options.checks:
+            _check_result(workspace, report)
+        if native := [path for path in changed_files(report.patches) if is_native(path)]:
+            _check_compiles(native)
+            settings.listener.note(f"the series changes native code: {some(native)}")
+        environment = _pin(workspace, report, local) if will_build else {}
+        commit_push(workspace, None)
+    return Prebuilt(report, environment)
+
+
+def _check_result(workspace: Workspace, report: Report) -> None:
+    from vpq.place.checks import new_problems
+
+    stack = workspace.stack
+    changes = {path: stack.files.read(path) for path in stack.originals}
+    if problems := new_problems(stack.at(0), changes):
+        raise Failure(
+            report._replace(pushed=(), popped=()),
+            "the patched source fails the static checks; nothing was changed",
+            "correct the patches; --no-checks accepts it",
+            details=(line for problem in problems for line in problem.describe()),
+        )
+
+
+def _check_compiles(native: list[str]) -> None:
+    names = ["VLLM_USE_PRECOMPILED", "VLLM_PRECOMPILED_WHEEL_LOCATION"]
+    names += ["VLLM_USE_PRECOMPILED_RUST"] * any(path.startswith("rust/") for path in native)
+    for name in names:
+        if os.environ.get(name, "").strip().lower() not in ("", "0", "false"):
+            raise Refusal(
+                f"the series changes native code ({some(native)}), which {name} would leave out",
+                f"unset {name}, so that the build compiles it",
+            )
+
+
+def _pin(workspace: Workspace, report: Report, local: str | None) -> dict[str, str]:
+    version = os.environ.get(_OVERRIDE) or report.version
+    if version is None:
+        raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
+    pinned = patched_version(version, str(report.fingerprint), local)
+    workspace.listener.note(f"building as {pinned}")
+    setup = workspace.tree.read("setup.py")
+    # The older variable would also pin any dependency that is built, so it is set only if needed.
+    is_older = setup is not None and _OVERRIDE.encode() not in setup.data
+    return dict.fromkeys([_OVERRIDE, *[_OLDER_OVERRIDE] * is_older], pinned)

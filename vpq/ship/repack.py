@@ -1,0 +1,91 @@
+"""Copying a zip file with a few changes, and without recompressing the rest."""
+
+import os
+import stat
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
+from pathlib import Path
+from typing import IO
+
+from vpq.errors import explained
+from vpq.settings import Listener
+from vpq.text import File
+from vpq.tree import disk
+from vpq.tree.lock import locked
+from vpq.upstream.members import LOCAL_HEADER
+
+_CHUNK = 1 << 20
+_HAS_DATA_DESCRIPTOR = 0x08
+_UNIX = 3
+
+
+def repack(
+    archive: zipfile.ZipFile,
+    path: Path,
+    prefixes: tuple[str, str],
+    changes: Mapping[str, File | None],
+    listener: Listener,
+) -> None:
+    """Names that start with the first prefix get the second. `changes` uses the new names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = disk.staged(str(path))
+    with locked(path.parent, listener):
+        try:
+            if os.path.exists(draft):
+                listener.note("recovered: replacing what an interrupted command left")
+            with open(draft, "wb") as output:
+                _write(archive, output, prefixes, changes)
+            disk.flush([draft])
+            os.replace(draft, path)
+        except OSError as error:
+            error.filename = error.filename or draft
+            raise explained(error, "no wheel was written") from None
+        finally:
+            with suppress(OSError):
+                disk.remove(draft)
+
+
+def _write(
+    archive: zipfile.ZipFile,
+    output: IO[bytes],
+    prefixes: tuple[str, str],
+    changes: Mapping[str, File | None],
+) -> None:
+    old, new = prefixes
+    with open(str(archive.filename), "rb") as source, zipfile.ZipFile(output, "w") as result:
+        for info in archive.infolist():
+            name = (
+                new + info.filename[len(old) :] if info.filename.startswith(old) else info.filename
+            )
+            if name not in changes:
+                _copy_member(source, info, name, output, result)
+        # Stored, not deflated, so that the bytes don't depend on the version of zlib.
+        for name, file in sorted(
+            changes.items(),
+            key=lambda item: (item[0].startswith(new), item[0].endswith("/RECORD"), item[0]),
+        ):
+            if file:
+                info = zipfile.ZipInfo(name)
+                info.create_system, info.external_attr = _UNIX, (stat.S_IFREG | file.mode) << 16
+                result.writestr(info, file.data)
+
+
+def _copy_member(
+    source: IO[bytes], info: zipfile.ZipInfo, name: str, output: IO[bytes], result: zipfile.ZipFile
+) -> None:
+    source.seek(info.header_offset)
+    header = source.read(LOCAL_HEADER.size)
+    if len(header) < LOCAL_HEADER.size or not header.startswith(b"PK\3\4"):
+        raise zipfile.BadZipFile
+    source.seek(sum(LOCAL_HEADER.unpack(header)[-2:]), os.SEEK_CUR)
+    member = copy(info)
+    member.filename, member.header_offset, member.extra = name, output.tell(), b""
+    member.flag_bits &= ~_HAS_DATA_DESCRIPTOR
+    output.write(member.FileHeader())
+    for done in range(0, info.compress_size, _CHUNK):
+        output.write(source.read(min(_CHUNK, info.compress_size - done)))
+    # zipfile has no call for adding compressed bytes, but writes its directory from these two.
+    result.filelist.append(member)
+    result.start_dir = output.tell()

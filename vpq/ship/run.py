@@ -1,0 +1,103 @@
+"""`run`: the environment in which a command finds patched vLLM, with the install untouched."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq import __version__
+from vpq.errors import Refusal, some
+from vpq.layout import PACKAGE, is_build
+from vpq.process import with_path_entry
+from vpq.series.folder import Series
+from vpq.settings import Settings
+from vpq.stack.commit import pending_changes
+from vpq.stack.push import PushOptions, plan_whole_series
+from vpq.stack.report import CONFLICT
+from vpq.stack.workspace import Workspace, open_workspace, vllm_cache_root
+from vpq.text import digest, digest_of
+from vpq.tree.identity import stamp_of
+from vpq.tree.locate import interpreter_folder
+
+
+class _Prepared(NamedTuple):
+    folder: str
+    fingerprint: str
+    warnings: list[str]
+    # It still serves while these are as they were.
+    digests: dict[str, str | None]
+    folder_times: dict[str, int]
+
+
+def patched_environment(settings: Settings, options: PushOptions) -> dict[str, str]:
+    with open_workspace(settings) as workspace:
+        if workspace.is_interrupted:
+            raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
+        series = workspace.series()
+        memo = settings.cache / "runs" / f"{_key(workspace, series, options)}.json"
+        prepared = _recall(workspace, memo) or _prepare(workspace, series, options, memo)
+        settings.listener.note(f"{workspace.title}, patched as {prepared.fingerprint}")
+    for warning in prepared.warnings:
+        settings.listener.warn(warning)
+    environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
+    environment["VLLM_CACHE_ROOT"] = str(vllm_cache_root() / "vpq" / prepared.fingerprint)
+    return with_path_entry(environment, "PATH", interpreter_folder(settings))
+
+
+def _key(workspace: Workspace, series: Series, options: PushOptions) -> str:
+    patches = [(p.listing, digest(p.data)) for p in series.enabled(workspace.guards)]
+    pushed = [(entry.name, digest(entry.data)) for entry in workspace.stack.entries]
+    tree = (workspace.tree.root, workspace.version, stamp_of(workspace.tree))
+    return digest(ascii((__version__, tree, series.is_foreign, options, patches, pushed)).encode())[
+        :32
+    ]
+
+
+def _recall(workspace: Workspace, memo: Path) -> _Prepared | None:
+    tree = workspace.tree
+    with suppress(OSError, ValueError, TypeError):
+        prepared = _Prepared(**json.loads(memo.read_bytes()))
+        times = prepared.folder_times.items()
+        is_current = (
+            os.path.isdir(prepared.folder)
+            and all(os.stat(f"{tree.root}/{path}").st_mtime_ns == time for path, time in times)
+            and all(digest_of(tree.read(path)) == known for path, known in prepared.digests.items())
+        )
+        return prepared if is_current else None
+    return None
+
+
+def _prepare(workspace: Workspace, series: Series, options: PushOptions, memo: Path) -> _Prepared:
+    from vpq.ship.overlay import mirror
+    from vpq.upstream.cache import Cache, put_file
+
+    report = plan_whole_series(workspace, series, options)
+    stack, tree = workspace.stack, workspace.tree
+    changes = pending_changes(stack)
+    if needs_build := [path for path in changes if is_build(path)]:
+        cause = f"the series changes {some(needs_build)}, which takes a build"
+        raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")
+    warnings = [
+        f"{patch.name} {'is left out' if patch.state == CONFLICT else 'fits inexactly'}: {note}"
+        for patch in report.patches
+        for note in patch.notes[:1]
+    ]
+    try:
+        package = {path: file for path, file in changes.items() if path.startswith(PACKAGE)}
+        made = mirror(Cache(workspace.settings.cache, workspace.listener), tree, package)
+        read = {
+            *changes,
+            *made.copied,
+            *stack.originals,
+            *(p for e in stack.entries for p in e.seen),
+        }
+        digests = {path: digest_of(tree.read(path)) for path in read}
+        prepared = _Prepared(
+            str(made.folder), str(report.fingerprint), warnings, digests, made.folder_times
+        )
+        put_file(str(memo), json.dumps(prepared._asdict()).encode())
+    except OSError as error:
+        cause = f"can't write the overlay in {workspace.settings.cache}: {error.strerror}"
+        raise Refusal(cause, "give --cache-dir a folder that you may write") from None
+    return prepared
