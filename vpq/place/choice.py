@@ -3,8 +3,9 @@
 from vpq.place.credible import credible_sites, may_be_older_copy, sites_away
 from vpq.place.evidence import ENOUGH, ENOUGH_AT_HOME, PLENTY, SOME, TIE, Side, Site
 from vpq.place.outcome import NoPlace
+from vpq.place.partial import check_not_partial
 from vpq.place.sought import REACH, Passage, Sought
-from vpq.place.target import Target, bare, key_of, written
+from vpq.place.target import Target, bare, written
 from vpq.text import indent_of
 
 
@@ -37,8 +38,7 @@ def choose_site(target: Target, sought: Sought) -> Site:
     best = (max if is_comment else min)(ends, key=lambda site: site.span)
     if may_be_older_copy(sought, best):
         raise NoPlace("its new lines are there, but not its context")
-    if not best.done and _partly_there(target, sought, best):
-        raise NoPlace("some of the lines that it adds are there already, but not all")
+    check_not_partial(target, sought, best)
     return best
 
 
@@ -114,30 +114,3 @@ def _ties(best: Site, other: Site) -> bool:
     if best.done and other.done:
         return False  # It is there, whichever is meant.
     return other.context >= min(TIE * best.context, best.context - ENOUGH_AT_HOME)
-
-
-def _partly_there(target: Target, sought: Sought, site: Site) -> bool:
-    """Does the place hold most of the edit's new lines, as if a variant of it were merged?"""
-    known = {key_of(line) for lines in sought.old for line in lines}
-    fresh = {key_of(line) for line in sought.telling(done=True)} - known
-    start, stop = target.ranks_of(site.span)
-    up = down = len(sought.new.lines) + 3
-    if not site.is_gap:  # Beyond its own context, like lines are those of another statement.
-        up, down = (side.pairs[0][1] if side.pairs else up for side in (site.above, site.below))
-    if site.is_gap and _would_repeat(target, sought, site):
-        return True
-    near = target.keys[max(start - up, 0) : stop + down]
-    codes = {key.partition("#")[0] or key for key in near}
-    there = sum(target.weight(key) for key in fresh if (key.partition("#")[0] or key) in codes)
-    return there >= ENOUGH and there >= sum(map(target.weight, fresh)) / 2
-
-
-def _would_repeat(target: Target, sought: Sought, site: Site) -> bool:
-    """Would the insertion stand right next to a copy of itself, as it does not in the patch?"""
-    added = list(map(key_of, written(sought.new.lines)))
-
-    def has_copy(passage: Passage) -> bool:
-        above, _, below = ([key_of(x) for x in written(part)[: len(added)]] for part in passage)
-        return added in (above[::-1], below)
-
-    return has_copy(Passage.at(target.lines, site.span)) and not has_copy(sought.old)

@@ -49,6 +49,10 @@ class Site(NamedTuple):
     below: Side
 
     @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.above, self.below
+
+    @property
     def context(self) -> float:
         return self.above.support + self.below.support
 

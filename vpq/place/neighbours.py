@@ -100,7 +100,8 @@ class _File(NamedTuple):
         """The neighbour's function, if the line numbers put this hunk in it too."""
         expected = self.starts[number] + self.hunks[number].leading + shift
         scope, own = self.target.scope_at(max(expected, 0), None), self._home(number)
-        is_shared = ".".join(scope) == self.placements[neighbour].scope
+        edge = self.starts[neighbour] + len(self.hunks[neighbour].old) * (neighbour < number)
+        is_shared = scope == self.target.scope_at(edge + shift, None)
         if is_shared and not own.sure and own.admits(scope):
             yield Home(scope, complete=True)
 

@@ -12,6 +12,9 @@ from vpq.place.sites import MOST_PLACES
 from vpq.place.sought import Passage, Sought, sought_edits
 from vpq.place.target import Span, Target, written
 
+# Where the function is unknown, a place with this share of the match's evidence casts doubt.
+_RIVAL = 0.6
+
 
 def trusted_match(target: Target, hunk: Hunk, hints: Hints, matches: list[Match]) -> Match | None:
     """None leaves the hunk to be weighed edit by edit."""
@@ -78,7 +81,7 @@ def _check_rivals(target: Target, edits: list[Sought], match: Match) -> None:
             for site in sites
             if not match.span.touches(site.span)
             and not (site.done and match.done)
-            and site.score >= TIE * own
+            and site.score >= (TIE if edit.home.sure else _RIVAL) * own
         ]
         if not rivals:
             return

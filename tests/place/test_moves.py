@@ -1,0 +1,68 @@
+import pytest
+
+from tests.place.helpers import ENGINE, MODES, PATH, REPLACED, Trial, swap
+
+MODEL, TWIN = (f"vllm/model_executor/models/{name}.py" for name in ("llama", "mistral"))
+FUNCTION = "def rotate_half(x):\n    first, second = x.chunk(2, dim=-1)\n    return cat((-second, first))\n"
+FIXED = swap(FUNCTION, "first))", "first), dim=-1)")
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("where", ["vllm/v1/engine.py", "vllm/engine/core.py", "vllm/runner.py"])
+def test_a_class_is_followed_when_its_file_is_gone(mode, where):
+    trial = Trial(ENGINE, REPLACED, {where: ENGINE}, mode)
+    assert (trial.text(where), trial.reasons) == (REPLACED, f"moved from {PATH}")
+    assert list(trial.fit.changes) == [where]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_top_level_hunks_go_where_the_others_went(mode):
+    new = swap(REPLACED, "import time\n", "import time\nimport uuid\n")
+    assert Trial(ENGINE, new, {"vllm/runner.py": ENGINE}, mode).text("vllm/runner.py") == new
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_function_is_followed_by_its_import(mode):
+    tree = {MODEL: "from .mistral import rotate_half\n", TWIN: FUNCTION}
+    assert Trial(FUNCTION, FIXED, tree, mode, MODEL).text(TWIN) == FIXED
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_models_twin_is_no_move(mode):
+    trial = Trial(
+        FUNCTION,
+        FIXED,
+        {MODEL: "import os\n", TWIN: FUNCTION},
+        mode,
+        MODEL,
+        others={TWIN: FUNCTION},
+    )
+    assert "rotate_half is not in this file" in trial.refusal
+    assert TWIN not in trial.fit.changes
+
+
+def test_a_class_that_the_base_had_there_already_is_no_move():
+    twin = {"vllm/tpu/engine.py": ENGINE}
+    assert "the file is missing" in Trial(ENGINE, REPLACED, twin, "base", others=twin).refusal
+
+
+@pytest.mark.parametrize("mode", ["refreshed", "base"])
+def test_a_method_does_not_move_to_a_namesake_of_its_class(mode):
+    tree = {PATH: "class Engine:\n    pass\n", "vllm/tpu.py": ENGINE}
+    assert "Engine.step is not in this file" in Trial(ENGINE, REPLACED, tree, mode).refusal
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_two_destinations_are_a_conflict(mode):
+    tree = {"vllm/engine/gpu.py": ENGINE, "vllm/engine/tpu.py": ENGINE}
+    assert "vllm/engine/gpu.py or vllm/engine/tpu.py" in Trial(ENGINE, REPLACED, tree, mode).refusal
+
+
+def test_a_conflict_is_shown_where_the_code_went():
+    tree = {"vllm/runner.py": swap(ENGINE, "execute_model", "submit")}
+    [failed] = Trial(ENGINE, REPLACED, tree).fit.conflicts
+    assert (failed.path, failed.scope) == ("vllm/runner.py", "Engine.step")
+
+
+def test_strict_follows_nothing():
+    assert "missing" in Trial(ENGINE, REPLACED, {"vllm/runner.py": ENGINE}, strict=True).refusal
