@@ -1,6 +1,6 @@
 """The figures in docs/bundled-patches.md. Run with -rP to see them."""
 
-# Microseconds: 15 to 40 times the documented figures, to hold on a slow machine.
+# Microseconds: over ten times the documented figures, to hold on a slow machine.
 CEILINGS = {
     "kv-snapshot, no line": 20,
     "kv-snapshot, a line, 16 requests": 3000,
