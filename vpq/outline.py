@@ -17,7 +17,11 @@ C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
 CMAKE_SUFFIXES = (".cmake", "CMakeLists.txt")
 
 _PYTHON_DEFINITION = re.compile(r"[ \t]*(?:async[ \t]+)?(class|def)[ \t]+(\w+)")
-_C_DEFINITION = re.compile(r"()(?=[A-Za-z_])(?:[^(=;]*[\s*&:])?(\w+)\s*\([^;]*$")
+# A struct or class, or the name before a function's first bracket.
+_C_DEFINITION = re.compile(
+    r"(struct |class |(?=[A-Za-z_])(?:[^(=;]*[\s*&:])?(?=\w+\s*\())(\w+)[^;]*$"
+)
+_DIRECTIVE = re.compile(r"#(?:if|ifdef|ifndef|elif|else|endif|pragma|define|undef)\b")
 _CMAKE_DEFINITION = re.compile(r"(function|macro) *\( *(\w+)")
 _JSON_DEFINITION = re.compile(r'() *"([^"]*)": *[{\[]\s*$')
 # Passes over code, comments and one-line strings, and takes the next string that may span lines.
@@ -76,7 +80,8 @@ def names(chain: Chain) -> Scope:
 
 def first_depth(lines: Sequence[str]) -> int | None:
     """The depth of the first line of code, or failing that of the first comment."""
-    written = [line for line in lines if line.strip()]
+    # C's directives stand at the margin whatever they are in.
+    written = [line for line in lines if line.strip() and not _DIRECTIVE.match(line)]
     code = (line for line in written if not line.lstrip().startswith("#"))
     return depth_of(next(code, written[0])) if written else None
 
@@ -152,4 +157,6 @@ class Outline:
                     chain = enclosing(chain, indent)
                 if (not indent or code[0] in 'acd"') and (found := match(line)):
                     chain = (*chain, Definition(found[1], found[2], indent, number))
+            elif line[0] == "}" and not is_python(self.path):
+                chain = ()
             open_before.append(chain)

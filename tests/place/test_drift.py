@@ -102,7 +102,9 @@ def test_an_import_that_the_file_has_is_present(mode):
 
 
 def test_an_import_that_the_patch_moves_is_not_lost(mode):
-    new = swap(ENGINE, "import time\n", "", "import init_logger\n", "import init_logger\nimport time\n")
+    new = swap(
+        ENGINE, "import time\n", "", "import init_logger\n", "import init_logger\nimport time\n"
+    )
     assert Trial(ENGINE, new, "import abc\n" + ENGINE, mode).text() == "import abc\n" + new
 
 

@@ -21,7 +21,7 @@ def choose_site(target: Target, sought: Sought) -> Site:
     for other in others:
         if other.done and other.scope == best.scope and sought.adds_a_definition(target.path):
             return best if best.done else other
-        if _stands_elsewhere(best, other):
+        if _stands_elsewhere(sought, best, other):
             verb = "adds" if other.done else "removes"
             raise NoPlace(f"the lines that it {verb} stand at line {other.span.start + 1} instead")
     ends = [best]
@@ -51,13 +51,18 @@ def _hides(target: Target, sought: Sought, one: Site, other: Site) -> bool:
     if bare("".join(sought.old.lines)) == bare("".join(sought.new.lines)):
         return _likeness(target, sought, one) > _likeness(target, sought, other)
     if one.is_gap:
-        return bool(_facing(one, other).contact) and one.context >= other.context
+        return _is_only_context(other, one)
     if other.is_gap:
-        return not _facing(other, one).contact or one.context > other.context
+        return not _is_only_context(one, other)
     ours, theirs = target.ranks_of(one.span), target.ranks_of(other.span)
     if ours != theirs and (ours.holds(theirs) or theirs.holds(ours)):
         return ours.holds(theirs)
     return one.score > other.score
+
+
+def _is_only_context(block: Site, gap: Site) -> bool:
+    """Are these lines the gap's own neighbours, which the edit repeats?"""
+    return bool(_facing(gap, block).contact) and gap.score > block.score
 
 
 def _facing(gap: Site, block: Site) -> Side:
@@ -74,8 +79,8 @@ def _fills_gap(block: Site, gap: Site) -> bool:
     return is_open and (outweighs or far_side.contact >= SOME)
 
 
-def _likeness(target: Target, sought: Sought, site: Site) -> tuple[bool, bool, bool]:
-    """For an edit that changes only layout: how much of a side's layout does the place have?"""
+def _likeness(target: Target, sought: Sought, site: Site) -> set[str]:
+    """For an edit that changes only layout: what of a side's layout does the place have?"""
     was, now = sought.side(site.done), Passage.at(target.lines, site.span)
     shifts = [
         indent_of(written(theirs)[there]) - indent_of(written(ours)[here])
@@ -86,15 +91,23 @@ def _likeness(target: Target, sought: Sought, site: Site) -> tuple[bool, bool, b
         for here, there in side.pairs[:1]
         if there < len(written(theirs))
     ]
-    return not site.rewrapped, site.shift in shifts, list(was.lines) == list(now.lines)
+    shared = {
+        "wrapping": not site.rewrapped,
+        "depth among its neighbours": site.shift in shifts,
+        "bytes": list(was.lines) == list(now.lines),
+    }
+    return {aspect for aspect, is_shared in shared.items() if is_shared}
 
 
-def _stands_elsewhere(best: Site, other: Site) -> bool:
+def _stands_elsewhere(sought: Sought, best: Site, other: Site) -> bool:
     """The context shows no such lines, but another part of the same function has them."""
-    is_opposite = best.is_gap and best.done != other.done and best.scope == other.scope
+    if best.done == other.done or best.scope != other.scope:
+        return False
+    if not best.is_gap:  # The base rules out a look-alike, so these old lines may be the ones.
+        return bool(sought.hints.known) and best.done and other.context >= ENOUGH
     # Between neighbours that still meet, an insertion may well repeat a line from elsewhere.
     is_closed = min(best.above.contact, best.below.contact) > 0
-    return is_opposite and other.own >= (PLENTY if other.done and is_closed else ENOUGH)
+    return other.own >= (PLENTY if other.done and is_closed else ENOUGH)
 
 
 def _ends_of_one_gap(target: Target, sought: Sought, one: Site, other: Site) -> bool:

@@ -52,15 +52,19 @@ def _suffices(target: Target, sought: Sought, site: Site) -> bool:
         return True  # Even where this proves nothing, it warns against adding them again.
     if site.shift and site.context < SOME:
         return False  # Its lines went into another block, and nothing came along.
+    if site.shift and not (site.is_gap or site.done or site.own):
+        return False  # Another edit adds these lines, and this may be its result.
     if sought.home.sure:
         is_enough = site.score >= ENOUGH_AT_HOME
     else:
         is_enough = site.score >= ENOUGH and site.is_mostly_there
-    if not is_enough or not site.is_gap:
-        return is_enough
+    if not is_enough:
+        return False
+    has_contact = site.above.contact + site.below.contact >= SOME
+    if not site.is_gap:  # A lone bracket is known only by its neighbours.
+        return has_contact or bool(_words(sought.side(site.done).lines))
     if site.done:
         return _neighbours_meet(target, sought, site)
-    has_contact = site.above.contact + site.below.contact >= SOME
     return has_contact and keeps_its_block(target, sought, site)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vpq.diff.model import ADDED, REMOVED, Edit, Hunk
 from vpq.outline import Scope, definition_pattern
-from vpq.place.home import Home, depth_of_edit, home_of
+from vpq.place.home import Home, depth_of_edit, has_scopes, home_of
 from vpq.place.target import Span, Target, key_of
 from vpq.text import indent_of
 
@@ -75,7 +75,7 @@ class Hints(NamedTuple):
         if self.known:
             base, start = self.known
             scope = base.scope_at(start + edit.old_offset, depth_of_edit(edit))
-            return Home(scope, complete=True, sure=True)
+            return Home(scope, complete=True, sure=has_scopes(base.path))
         own = home_of(target, hunk, edit)
         return own if own.complete else self.home or own
 

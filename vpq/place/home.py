@@ -18,6 +18,7 @@ from vpq.outline import (
 )
 
 _INDENT = 4
+_TYPES = ("struct", "class")
 _FULL_HEADING = re.compile(r"(?:class|def) \w+(?:: (?:class|def) \w+)*")
 _MODULE_BLOCK = re.compile(r"(?:if|elif|else|try|except|finally|with|for)\b")
 _MODULE_STATEMENT = re.compile(r"(?:import|from)\b|[\w.]+ *[:=]")
@@ -51,6 +52,11 @@ class Home(NamedTuple):
 
 def depth_of_edit(edit: Edit) -> int | None:
     return first_depth([*edit.removed, *edit.added])
+
+
+def has_scopes(path: str) -> bool:
+    """Does knowing the scope, in this kind of file, rule out look-alikes?"""
+    return definition_pattern(path) is not None or _is_flat(path)
 
 
 def home_of(target: Outline, hunk: Hunk, edit: Edit) -> Home:
@@ -119,9 +125,11 @@ def _is_only_nested(target: Outline, heading: str) -> bool:
 
 
 def _outside_python(path: str, heading: str, above: Sequence[str], depth: int | None) -> Home:
-    if any(line.startswith("}") for line in above):
-        heading = ""
     chain = Outline(path, [f"{heading}\n", *above]).chain_at(len(above) + 1, depth)
-    # A list of requirements has no parts that could be taken for each other.
-    is_flat = "requirements" in path
-    return Home(names(chain), sure=is_flat or (bool(chain) and not chain[0].indent))
+    is_function = bool(chain) and not chain[0].indent and chain[0].keyword.strip() not in _TYPES
+    return Home(names(chain), sure=is_function or _is_flat(path))
+
+
+def _is_flat(path: str) -> bool:
+    """A list of requirements has no parts that could be taken for each other."""
+    return "requirements" in path

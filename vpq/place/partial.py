@@ -34,7 +34,7 @@ def _code(key: str) -> str:
 
 
 def _would_repeat(target: Target, sought: Sought, site: Site) -> bool:
-    """Would an insertion stand right next to a copy of itself, as it does not in the patch?"""
+    """Would the new lines stand right next to a copy of them, as they do not in the patch?"""
     added = list(map(key_of, written(sought.new.lines)))
 
     def has_copy(passage: Passage) -> bool:
@@ -42,4 +42,4 @@ def _would_repeat(target: Target, sought: Sought, site: Site) -> bool:
         return added in (above[::-1], below)
 
     now = Passage.at(target.lines, site.span)
-    return site.is_gap and has_copy(now) and not has_copy(sought.old)
+    return bool(added) and has_copy(now) and not has_copy(sought.old)

@@ -2,7 +2,7 @@
 
 from vpq.diff.model import Hunk
 from vpq.place.credible import credible_sites, may_be_older_copy
-from vpq.place.evidence import ENOUGH, SOME, TIE, support
+from vpq.place.evidence import ENOUGH, SOME, TIE, Site, support
 from vpq.place.exact import Match
 from vpq.place.hints import Hints, Known
 from vpq.place.imports import already_imported
@@ -75,16 +75,23 @@ def _check_rivals(target: Target, edits: list[Sought], match: Match) -> None:
             sites = [s for s in credible_sites(target, edit) if not may_be_older_copy(edit, s)]
         except NoPlace:
             return  # Its lines are so common that only the hunk as a whole says anything.
-        own = max((site.score for site in sites if match.span.touches(site.span)), default=0)
+        own = [site for site in sites if match.span.touches(site.span)]
+        share = TIE if edit.home.sure else _RIVAL
         rivals = [
             site.span.start
             for site in sites
-            if not match.span.touches(site.span)
+            if site not in own
             and not (site.done and match.done)
-            and site.score >= (TIE if edit.home.sure else _RIVAL) * own
+            and all(_rivals(site, mine, share) for mine in own if mine.done == match.done)
         ]
         if not rivals:
             return
         lines += rivals
     first = match.span.start + edits[0].offset
     raise NoPlace(f"it fits line {first + 1} exactly, but may belong at line {lines[0] + 1}")
+
+
+def _rivals(site: Site, own: Site, share: float) -> bool:
+    if site.done == own.done:
+        return site.score >= share * own.score
+    return site.context >= share * own.context  # The two sides' own lines don't compare.
