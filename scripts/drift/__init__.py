@@ -1,0 +1,1 @@
+"""The drift benchmark. See docs/placement.md."""

@@ -1,0 +1,57 @@
+"""Cases of several hunks, partly merged, with edits of any size and also deletions.
+
+The edits that take a file from BASE to NEXT are dealt out at random: to the patch, to upstream,
+or to both. BASE with upstream's share is the tree, and the right result is NEXT.
+"""
+
+import random
+
+from vpq.diff.compare import compare, splices_between
+from vpq.diff.model import Patch
+from vpq.diff.render import render_patch
+from vpq.outline import Outline
+from vpq.text import File, Splice, spliced
+
+from .case import Case
+from .code import Lines, Sources, parses
+
+PATCH, UPSTREAM, BOTH = "patch", "upstream", "both"
+
+
+def make_cases(base: Sources, following: Sources, count: int) -> list[Case]:
+    """Up to `count` cases, one a file, the same on every run."""
+    dealer = random.Random(0)
+    paths = [path for path, lines in base.items() if following.get(path, lines) != lines]
+    dealer.shuffle(paths)
+    cases: list[Case] = []
+    for path in paths:
+        old, new = base[path], following[path]
+        shares = [(edit, deal(dealer, old, edit)) for edit in splices_between(old, new)]
+        if not {PATCH, UPSTREAM} <= {share for _, share in shares}:
+            continue
+        patched = spliced(old, (edit for edit, share in shares if share != UPSTREAM))
+        tree = spliced(old, (edit for edit, share in shares if share != PATCH))
+        if parses(patched) and parses(tree):
+            name, patch = f"several-{path.replace('/', '.')}", git_diff(path, old, patched)
+            cases.append(Case("drifted", name, patch, path, "".join(tree), "".join(new)))
+        if len(cases) == count:
+            break
+    return cases
+
+
+def deal(dealer: random.Random, old: Lines, edit: Splice) -> str:
+    """Half a statement can't be a patch."""
+    removed, added = "".join(old[edit.start : edit.end]), "".join(edit.lines)
+    stands_alone = left_open(removed) == left_open(added)
+    return dealer.choice((PATCH, PATCH, UPSTREAM, UPSTREAM, BOTH)) if stands_alone else UPSTREAM
+
+
+def left_open(text: str) -> tuple[int, int]:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}")), text.count('"""') % 2
+
+
+def git_diff(path: str, old: Lines, new: Lines) -> str:
+    diff = compare(path, File("".join(old).encode()), File("".join(new).encode()))
+    outline = Outline(path, old)
+    hunks = (hunk._replace(heading=outline.git_heading(hunk.old_start or 0)) for hunk in diff.hunks)
+    return render_patch(Patch("", (diff._replace(hunks=tuple(hunks)),))).decode()
