@@ -31,8 +31,7 @@ def score(tool: str, args: argparse.Namespace) -> Tally:
     keep = args.keep and args.keep / tool
     for triple in args.releases:
         versions = triple.split(",")
-        base = release(versions[0])
-        pristine = base if args.several_hunks else release(versions[2])
+        base, pristine = release(versions[0]), release(versions[1 if args.several_hunks else 2])
         with tempfile.TemporaryDirectory() as scratch:
             job = Job(Path(scratch, "tree"), Path(scratch, "case.patch"), base, pristine)
             shutil.copytree(pristine / "vllm", job.tree / "vllm", copy_function=shutil.copyfile)

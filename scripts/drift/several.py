@@ -1,7 +1,7 @@
 """Cases of several hunks, partly merged, with edits of any size and also deletions.
 
 The edits that take a file from BASE to NEXT are dealt out at random: to the patch, to upstream,
-or to both. BASE with upstream's share is the tree, and the right result is NEXT.
+or to both. The tree is NEXT with the patch's own share taken out, and the right result is NEXT.
 """
 
 import random

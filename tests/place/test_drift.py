@@ -145,29 +145,25 @@ def test_a_patch_that_only_indents_is_told_from_its_result(mode):
     assert Trial(old, new, swap(old, *drift), mode).text() == swap(new, *drift)
 
 
+BRANCH = code("""
+    def step(self, batch):
+        if batch.has_prefill_requests():
+            self.prepare_prefill_buffers(batch)
+        return self.executor.execute_model(batch)
+    """)
+
+
 def test_an_insertion_does_not_land_under_another_if(mode):
-    old = code("""
-        def step(self, batch):
-            if batch.has_prefill_requests():
-                self.prepare_prefill_buffers(batch)
-            return self.executor.execute_model(batch)
-        """)
-    new = swap(old, "    return", "        self.count_prefill_step(batch)\n    return")
-    tree = swap(old, "has_prefill_requests", "is_empty", "prepare_prefill_buffers", "log_idle")
-    assert "context is not there" in Trial(old, new, tree, mode).refusal
+    new = swap(BRANCH, "    return", "        self.count_prefill_step(batch)\n    return")
+    tree = swap(BRANCH, "has_prefill_requests", "is_empty", "prepare_prefill_buffers", "log_idle")
+    assert "context is not there" in Trial(BRANCH, new, tree, mode).refusal
 
 
 def test_an_insertion_does_not_cut_a_block_that_grew(mode):
-    old = code("""
-        def step(self, batch):
-            if batch.has_prefill_requests():
-                self.prepare_prefill_buffers(batch)
-            return self.executor.execute_model(batch)
-        """)
     line = "    self.count_every_step(batch)\n"
     drift = ("buffers(batch)\n", "buffers(batch)\n    else:\n        self.reuse_buffers()\n")
-    new = swap(old, "    return", line + "    return")
-    assert Trial(old, new, swap(old, *drift), mode).text() == swap(new, *drift)
+    new = swap(BRANCH, "    return", line + "    return")
+    assert Trial(BRANCH, new, swap(BRANCH, *drift), mode).text() == swap(new, *drift)
 
 
 def test_a_last_line_without_its_end_never_joins_another(mode):

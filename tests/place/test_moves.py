@@ -3,7 +3,10 @@ import pytest
 from tests.place.helpers import ENGINE, MODES, PATH, REPLACED, Trial, swap
 
 MODEL, TWIN = (f"vllm/model_executor/models/{name}.py" for name in ("llama", "mistral"))
-FUNCTION = "def rotate_half(x):\n    first, second = x.chunk(2, dim=-1)\n    return cat((-second, first))\n"
+FUNCTION = """def rotate_half(x):
+    first, second = x.chunk(2, dim=-1)
+    return cat((-second, first))
+"""
 FIXED = swap(FUNCTION, "first))", "first), dim=-1)")
 
 

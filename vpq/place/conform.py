@@ -18,7 +18,8 @@ def conformed(target: Target, hunk: Hunk) -> tuple[Hunk, tuple[str, ...]]:
         return hunk, ()
     fits = any(side and target.find_exact(side) for side in (hunk.old, hunk.new))
     # In Python source, a stray line end or byte is an accident. Elsewhere it may be the point.
-    if (fits or not target.lines) and (not is_python(target.path) or _converts_line_ends(hunk)):
+    may_be_meant = not is_python(target.path) or _converts_line_ends(hunk)
+    if may_be_meant and (fits or not target.lines):
         return hunk, ()
     notes: tuple[str, ...] = ()
     if _RAW_BYTES.search(text) and not _is_other_encoding(target):

@@ -77,12 +77,12 @@ def _neighbours_meet(target: Target, sought: Sought, site: Site) -> bool:
             return not written(context) and not written(found)
         if side.pairs and side.pairs[0][1] == 0:
             return True
+        # Upstream may have edited the neighbour itself.
         was, is_now = _words(written(context)[:1]), _words(written(found)[:1])
         return len(was & is_now) > len(was | is_now) / 2 and removed.isdisjoint(is_now - was)
 
-    return is_neighbour(site.above, sought.new.above, now.above) and is_neighbour(
-        site.below, sought.new.below, now.below
-    )
+    above = is_neighbour(site.above, sought.new.above, now.above)
+    return above and is_neighbour(site.below, sought.new.below, now.below)
 
 
 def _words(lines: Sequence[str]) -> set[str]:

@@ -36,8 +36,8 @@ def mark_hunk(lines: Sequence[str], hunk: Hunk, failed: Placement, taken: list[S
     old, new, why = hunk.old, hunk.new, "; ".join(failed.reasons)
     start = min(len(lines) if failed.line is None else failed.line, len(lines))
     end = min(start + len(old), len(lines))
-    if any(splice.start <= end and start <= splice.end for splice in taken):
-        start = end = max(s.end for s in taken if s.start <= end and start <= s.end)
+    if in_the_way := [each.end for each in taken if each.start <= end and start <= each.end]:
+        start = end = max(in_the_way)
     if start == len(lines) and lines and not lines[-1].endswith("\n"):
         start -= 1
     while start < end and old and new and lines[start] == old[0] == new[0]:

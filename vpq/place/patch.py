@@ -47,7 +47,9 @@ def fit_patch(
         return _Fitter(source, base, strict).fit(patch)
     # A later section hides what an earlier one did, so only undoing both shows them present.
     undone = _Fitter(source, None, strict).fit(patch.reversed())
-    present = Fit(tuple(each._replace(fate=Fate.PRESENT, splices=()) for each in undone[0]), {})
+    present = Fit(
+        tuple(each._replace(fate=Fate.PRESENT, splices=()) for each in undone.placements), {}
+    )
     can_be_undone = all(each.fate is Fate.APPLIED for each in undone.placements)
     if can_be_undone and undone.is_exact:
         return present
