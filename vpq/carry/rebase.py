@@ -72,10 +72,8 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
         series = nearest_series(settings, work.root, version, itself=False)
         if series.version is None or ordered(series.version) == ordered(version):
             raise Refusal(f"the series for {version} can't be rebased onto itself", "check --from")
-        if not options.dry_run:
-            work.remove()
-            if (work.root / version).exists() and not options.force:
-                raise exists_already(work.root / version)
+        if (work.root / version).exists() and not (options.force or options.dry_run):
+            raise exists_already(work.root / version)
         base = (
             os.path.abspath(options.base)
             if options.base and os.path.isdir(options.base)
@@ -197,6 +195,8 @@ def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir
         if not dry_run:
             Series(root, is_bundled=settings.series == BUNDLED).check_writable(force=False)
             claim(root, locks, settings.listener)
+            if WorkDir(root).clear_litter():
+                settings.listener.note("recovered: cleared up after an interrupted rebase")
         yield WorkDir(root), settings
 
 

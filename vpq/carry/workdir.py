@@ -102,14 +102,20 @@ class WorkDir:
                 os.rename(destination, self._replaced)
             os.rename(self._new, destination)
             disk.flush([str(self.root)])
-        self.remove()
+        self._remove()
 
     def abort(self) -> None:
         if self._new.exists() and self._replaced.exists() and (progress := self.load()):
             os.rename(self._replaced, self.root / progress.version)
-        self.remove()
+        self._remove()
 
-    def remove(self) -> None:
+    def clear_litter(self) -> bool:
+        is_litter = self.folder.exists() and not self._state.exists()
+        if is_litter:
+            discard(self.folder)
+        return is_litter
+
+    def _remove(self) -> None:
         """Without its state the rest is litter, which the next rebase clears."""
         disk.remove(str(self._state))
         discard(self.folder)

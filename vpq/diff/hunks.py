@@ -15,6 +15,7 @@ from vpq.errors import InputError
 
 _NUMBERED = re.compile(r"@@ +-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))? *@@ ?(.*)")
 _BARE = re.compile(r"@@(?:[^@]*@@)? ?(.*)")
+_BROKEN_NUMBERS = re.compile(r"@@ +-[\d, +]*\s*")
 _BLANK = ("\n", "\r\n")
 _GET_IT_AGAIN = "get the patch again; if it is whole, correct the counts in its @@ line"
 
@@ -33,6 +34,8 @@ def read_hunk(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Hunk,
     """Read the hunk whose `@@` line is `lines[at]`. Also return where it ends."""
     numbered = _NUMBERED.match(lines[at])
     if not numbered:
+        if _BROKEN_NUMBERS.fullmatch(lines[at]):
+            raise InputError(f"line {at + 1}: the @@ line is broken off", _GET_IT_AGAIN)
         end = _without_blank_tail(lines, at + 1, _body_end(lines, at + 1))
         warnings.append(f"line {at + 1}: the hunk has no line numbers; its context places it")
         heading = _BARE.match(lines[at])

@@ -33,7 +33,7 @@ def new(settings: Settings, name: str, subject: str | None = None, force: bool =
         if above := len(series.enabled(workspace.guards)) + 1 - len(workspace.stack.entries):
             workspace.listener.note(f"{name} goes below {counted(above, 'unpushed patch')}")
         open_for_editing(workspace, series.root)
-        workspace.commit(writes | series.patch_write(name, patch.data))
+        workspace.commit(series.patch_write(name, patch.data) | writes)
     return name
 
 

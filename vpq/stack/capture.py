@@ -109,8 +109,8 @@ def _record(
     patch = blank_patch(name, header)
     writes = put_on_top(workspace, series, patch)
     draft = draft_at(workspace, series, len(workspace.stack.entries) - 1, patch, others)
-    writes |= series.patch_write(name, rewrite(workspace, patch, draft, force=False))
-    workspace.commit(writes, edited=draft.edited)
+    data = rewrite(workspace, patch, draft, force=False)
+    workspace.commit(series.patch_write(name, data) | writes, edited=draft.edited)
     return Captured(name, workspace.stack.entries[-1].outcome.files, _marker(draft))
 
 
