@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Print docs/commands.md from the commands' own help. A test keeps the file current."""
+
+from collections.abc import Iterable, Iterator
+from inspect import cleandoc
+
+import click
+
+from vpq.cli.main import SECTIONS, vpq
+from vpq.cli.options import SHARED_OPTIONS
+
+INTRODUCTION = """\
+# Commands
+
+`scripts/reference.py` writes this page from the `--help` texts.
+
+| exit code | meaning |
+|---|---|
+| 0 | Done, or nothing to do. |
+| 1 | A conflict, a failed verification, or a refusal for safety. |
+| 2 | Wrong usage, unreadable input, or nothing to work on. |
+| other | `capture`, `prebuild` and `run` return CMD's code. Ctrl-C gives 130. |
+
+Results go to standard output; notes, warnings and errors go to standard error.
+[Formats](formats.md) describes the JSON.
+
+## Shared options
+
+These follow the command. `checkout` takes only the last three.
+[Choosing a tree and a series](workflow.md#choosing-a-tree-and-a-series) gives their defaults,
+variables and `pyproject.toml` keys.
+"""
+
+
+def table(params: Iterable[click.Parameter], ctx: click.Context) -> Iterator[str]:
+    records = [record for param in params if (record := param.get_help_record(ctx))]
+    if records:
+        yield from ("| option | |", "|---|---|")
+        yield from (
+            "| `{}` | {} |".format(name.replace("|", r"\|"), text) for name, text in records
+        )
+        yield ""
+
+
+def lines() -> Iterator[str]:
+    root = click.Context(vpq, info_name="vpq")
+    yield INTRODUCTION
+    yield from table(SHARED_OPTIONS, root)
+    for title, names in SECTIONS.items():
+        yield f"## {title}\n"
+        for name in names:
+            command = vpq.get_command(root, name)
+            assert command and command.help and command.epilog
+            ctx = click.Context(command, root, name)
+            usage = " ".join([name, *command.collect_usage_pieces(ctx)[1:]])
+            yield f"### `vpq {usage}`\n\n{cleandoc(command.help)}\n"
+            yield from table((each for each in command.params if each not in SHARED_OPTIONS), ctx)
+            examples = (line.strip() for line in command.epilog.splitlines()[2:])
+            yield from ("```sh", *examples, "```\n")
+
+
+if __name__ == "__main__":
+    print("\n".join(lines()).rstrip())
