@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.cli import run_vpq
+from tests.support.dists import Environment, make_wheel
 from tests.support.releases import cached_release
+from tests.support.server import Server
 from tests.support.trees import Project
 
 settings.register_profile(
@@ -45,6 +47,8 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
         # An environment with nothing in it, so that vpq never falls back on python3's vLLM.
         "VIRTUAL_ENV": home / "no-environment",
         "VPQ_DEBUG": "1",
+        # A test that wants an index starts one.
+        "VPQ_INDEX_URL": (home / "no-index").as_uri(),
         "GIT_CONFIG_NOSYSTEM": "1",
         **{f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")},
         **{f"GIT_{who}_EMAIL": "test@example.invalid" for who in ("AUTHOR", "COMMITTER")},
@@ -78,3 +82,24 @@ def checkout(tmp_path):
         return shutil.copytree(source, tmp_path / source.name, symlinks=True)
 
     return copy
+
+
+@pytest.fixture
+def server(isolated, tmp_path_factory, monkeypatch):
+    """The index that vpq uses. It starts out empty."""
+    with Server(tmp_path_factory.mktemp("index")) as running:
+        monkeypatch.setenv("VPQ_INDEX_URL", running.index)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setattr("vpq.upstream.http._FIRST_PAUSE", 0)
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture(params=["pip", "hardlink", "symlink"])
+def installed(request, tmp_path):
+    """A project whose tree is a real install, by pip or by uv in either link mode."""
+    wheel = make_wheel(tmp_path / "wheels")
+    environment = Environment(tmp_path / "venv", request.param).install(wheel)
+    project = Project(tmp_path, environment.site)
+    project.environment, project.wheel = environment, wheel
+    return project

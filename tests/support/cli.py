@@ -28,11 +28,11 @@ class Result(NamedTuple):
         return {patch["name"]: patch["state"] for patch in self.json["patches"]}
 
 
-def run_vpq(*args, cwd=None, env=None, input=None, code=0, process=False):
+def run_vpq(*args, cwd=None, env=None, input=None, code=0, process=None):
     """Fail unless it exits with `code`. None allows any."""
     args = [str(arg) for arg in args]
     env = {name: str(value) for name, value in (env or {}).items()}
-    if process or "--" in args:
+    if "--" in args if process is None else process:
         result = _in_a_process(args, cwd, env, input)
     else:
         result = _in_this_process(args, cwd, env, input)

@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+
+from tests.support.trees import LOG_STEP, MISFIT, PORT, PROBE, commit_all, contents, git
+
+HEADER = (
+    "From: =?UTF-8?q?T=C3=A9st?= <author@example.invalid>\n"
+    "Date: Fri, 2 Jan 2026 03:04:05 +0000\nSubject: [PATCH 1/2] Move the\n port\n"
+    '\nWhy.\n\nMarker: vllm/envs.py "9000"\n---\n x | 2 +-\n\n'
+)
+
+
+@pytest.fixture
+def repository(project):
+    commit_all(project.tree, tag="v1.0.0")
+    project.set_series(port=HEADER + PORT, rest=PROBE + LOG_STEP)
+    return project
+
+
+def test_export_makes_commits_and_touches_no_file(repository):
+    before = contents(repository.tree)
+    repository("export", "mine")
+    assert (
+        contents(repository.tree) == before
+        and git(repository.tree, "status", "--short", "-b") == "## main"
+    )
+    assert (
+        git(repository.tree, "log", "--format=%an|%as|%s", "-1", "mine~")
+        == "T\xe9st|2026-01-02|Move the port"
+    )
+    assert "--force" in repository("export", "mine", code=1).err
+    repository("push", "-a")
+    git(repository.tree, "add", "-A")
+    assert git(repository.tree, "diff", "--cached", "mine") == ""
+
+
+def test_import_is_the_reverse(repository):
+    repository("export")
+    mark = repository("push", "-a", "--dry-run", "--json").json["fingerprint"]
+    shutil.rmtree(repository.root / "series")
+    git(repository.tree, "checkout", "-q", "vpq/1.0.0")
+    repository("import", "--git", "v1.0.0..HEAD")
+    git(repository.tree, "checkout", "-q", "main")
+    assert repository("series").out.split() == ["port.patch", "rest.patch"]
+    assert "From: T\xe9st <author@" in repository.patch("port") and "Marker: " in repository.patch(
+        "port"
+    )
+    assert repository("push", "-a", "--strict", "--json").json["fingerprint"] == mark
+
+
+def test_a_conflict_makes_no_branch(repository):
+    repository.set_series(a=PORT, b=MISFIT)
+    repository("export", code=1)
+    assert git(repository.tree, "branch") == "* main"
+
+
+def test_bad_ranges_and_trees(project):
+    assert "not a git checkout" in project("export", code=2).err
+    commit_all(project.tree)
+    for span in ("HEAD..HEAD", "nothing..HEAD", "--all"):
+        project("import", f"--git={span}", code=2)

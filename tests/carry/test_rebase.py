@@ -1,0 +1,151 @@
+import pytest
+
+from tests.support.trees import (
+    ENVS,
+    LOG_STEP,
+    PORT,
+    PROBE,
+    contents,
+    files_of,
+    replace_in,
+    stamps,
+    write,
+)
+
+
+@pytest.fixture
+def root(project, releases):
+    return project.root / "series"
+
+
+def pushes_strictly(vpq, version, *options):
+    vpq("checkout", version, version)
+    return vpq("push", "-a", "--strict", "--json", "--tree", version, *options).states
+
+
+def test_patches_are_carried_dropped_or_kept(project, vpq, root):
+    headers = (
+        'Subject: Log\nMarker: vllm/v1/engine.py "finished a step"\n'
+        'Applies-If: vllm/v1/engine.py "def step"\n'
+        'Fixed-If: vllm/v1/engine.py "absent"\n\n'
+    )
+    never = 'Applies-If: vllm/envs.py "absent"\n' + PORT.replace("9000", "1")
+    write(
+        project.series,
+        {
+            "step.patch": headers + LOG_STEP,
+            "port.patch": PORT,
+            "never.patch": never,
+            "../common/probe.patch": PROBE,
+        },
+    )
+    project.set_order(
+        "# ours", "step.patch  # why #+debug", "port.patch", "never.patch", "../common/probe.patch"
+    )
+    old, tree = stamps(project.series), stamps(project.tree)
+    summary = vpq("rebase", "1.2.0").out
+    assert "port.patch: dropped, merged" in summary and "moved from vllm/v1/engine.py" in summary
+    assert (
+        root / "1.2.0/series"
+    ).read_text() == "# ours\nstep.patch  # why #+debug\nnever.patch\n../common/probe.patch\n"
+    assert (
+        (root / "1.2.0/step.patch")
+        .read_text()
+        .startswith(headers.replace("engine.py", "engine/core.py"))
+    )
+    assert list(pushes_strictly(vpq, "1.2.0", "--with", "debug").values()) == [
+        "applied",
+        "not-needed",
+        "applied",
+    ]
+    assert (stamps(project.series), stamps(project.tree)) == (old, tree)
+    assert sorted(path.name for path in root.iterdir()) == ["1.0.0", "1.2.0", "common"]
+
+
+def test_a_shared_patch_that_drifts_gets_a_copy(project, vpq, root):
+    write(root, {"common/step.patch": LOG_STEP})
+    project.set_order("../common/step.patch")
+    vpq("rebase", "1.1.0")
+    assert pushes_strictly(vpq, "1.1.0") == {"step.patch": "applied"}
+    assert (root / "common/step.patch").read_text() == LOG_STEP
+
+
+def test_patches_that_exclude_each_other_are_both_carried(project, vpq, root):
+    write(project.series, {"a.patch": PORT, "b.patch": PORT.replace("9000", "7000")})
+    project.set_order("a.patch #+x", "b.patch #-x")
+    assert vpq("rebase", "1.1.0", "--json").states == {"a.patch": "exact", "b.patch": "exact"}
+
+
+@pytest.fixture
+def stopped(project, vpq, root):
+    project.set_series(step=LOG_STEP, port=PORT, probe=PROBE)
+    work = root / ".vpq-rebase/tree"
+    assert str(work) in vpq("rebase", "1.3.0", code=1).err
+    assert not (root / "1.3.0").exists()
+    return work / "vllm/envs.py"
+
+
+def test_continue_takes_the_resolution(vpq, root, stopped):
+    assert all(
+        mark in stopped.read_text()
+        for mark in ("<<<<<<< upstream", "||||||| base", ">>>>>>> patch")
+    )
+    assert "in progress" in vpq("rebase", "1.3.0", code=1).err
+    assert "marks remain" in vpq("rebase", "--continue", code=1).err
+    stopped.write_text(ENVS.replace("8000", "int(sys.argv[1])"))
+    assert "undefined name sys" in vpq("rebase", "--continue", code=1).err
+    stopped.write_text(ENVS.replace("8000", 'int(os.getenv("PORT", 9000))'))
+    assert "port.patch: resolved" in vpq("rebase", "--continue", cwd=stopped.parent).out
+    assert list(pushes_strictly(vpq, "1.3.0").values()) == ["applied"] * 3
+    assert "9000))" in (root / "1.3.0/port.patch").read_text()
+
+
+def test_skip_drops_the_patch(vpq, root, stopped):
+    vpq("rebase", "--skip")
+    assert (root / "1.3.0/series").read_text() == "step.patch\nprobe.patch\n"
+
+
+def test_abort_leaves_nothing(vpq, root, stopped):
+    vpq("rebase", "--abort")
+    assert [path.name for path in root.iterdir()] == ["1.0.0"]
+    vpq("rebase", "--continue", code=2)
+
+
+def test_the_old_series_must_not_change_midway(project, vpq, stopped):
+    project.set_series(port=PORT)
+    assert "has changed" in vpq("rebase", "--skip", code=1).err
+
+
+def test_a_dry_run_reports_on_all(project, vpq, root):
+    project.set_series(port=PORT, probe=PROBE)
+    before = stamps(root)
+    assert list(vpq("rebase", "latest", "--dry-run", "--json", code=1).states.values()) == [
+        "conflict",
+        "exact",
+    ]
+    assert stamps(root) == before
+
+
+def test_it_overwrites_only_when_asked_and_goes_backward(project, vpq, root):
+    project.set_series(step=LOG_STEP)
+    vpq("rebase", "1.2.0")
+    before = contents(root)
+    assert "--force" in vpq("rebase", "1.0.0", code=1).err
+    assert contents(root) == before
+    vpq("rebase", "1.0.0", "--force")
+    assert pushes_strictly(vpq, "1.0.0") == {"step.patch": "applied"}
+    assert "Engine: def step" in project.patch("step")
+
+
+@pytest.mark.parametrize(
+    "to", [["nightly"], ["--tree", "nightly"], ["1.4.0.dev5", "--tree", "nightly"]]
+)
+def test_onto_a_tree_of_ones_own(project, vpq, root, to):
+    nightly = write(project.root / "nightly", files_of("1.4.0.dev5+gabc"))
+    replace_in(nightly / "vllm/v1/engine.py", "self.requests.clear()", "self.requests = []")
+    project.set_series(step=LOG_STEP)
+    vpq("push", "-a", "--tree", nightly)
+    before = stamps(nightly)
+    vpq("rebase", *to)
+    assert stamps(nightly) == before
+    assert " self.requests = []" in (root / "1.4.0.dev5/step.patch").read_text()

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.trees import PORT, write
+
+
+@pytest.fixture
+def chosen(project):
+    write(
+        project.root / "series",
+        {f"{version}/series": "" for version in ("0.9.0", "0.10.1.1", "2.0.0")},
+    )
+
+    def folder(version, *options):
+        result = project("status", "--json", "--vllm-version", version, *options)
+        return Path(result.json["series"]).name, "using the series for" in result.err
+
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("version", "folder", "is_said"),
+    [
+        ("1.0.0+cu129", "1.0.0", False),
+        ("v1.0", "1.0.0", False),
+        ("2.0.0rc1", "2.0.0", True),
+        ("1.0.0.post1", "1.0.0", True),
+        ("1.5.1.dev7+gabc", "1.0.0", True),
+        ("0.10.2.dev1", "0.10.1.1", True),
+    ],
+)
+def test_the_folder_for_a_version(chosen, version, folder, is_said):
+    assert chosen(version) == (folder, is_said)
+
+
+def test_another_release_is_refused_with_the_ways_out(project, chosen):
+    errors = project("push", "--vllm-version", "1.5.0", code=1).err
+    assert "vpq rebase 1.5.0" in errors and "--from 1.0.0" in errors
+    assert chosen("1.5.0", "--from", "0.9.0") == ("0.9.0", True)
+    assert "not a version" in project("status", "--vllm-version", "newest", code=2).err
+
+
+def test_the_bundled_series_is_never_a_default(project, vpq, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    assert "--series" in vpq("status", "--tree", project.tree, cwd=elsewhere, code=2).err
+
+
+def test_options_then_variables_then_pyproject(project, vpq):
+    for name in ("file", "variable", "option"):
+        write(project.root / name, {"series": f"{name}.patch\n", f"{name}.patch": PORT})
+    write(
+        project.root,
+        {"pyproject.toml": '[tool.vpq]\nseries = "file"\ntree = "tree"\n', "deep/er/x": ""},
+    )
+    deep, env = project.root / "deep/er", {"VPQ_SERIES": project.root / "variable"}
+    assert vpq("status", "--json", cwd=deep).states == {"file.patch": "unapplied"}
+    assert vpq("series", cwd=deep, env=env).out == "variable.patch\n"
+    assert vpq("series", "--series", "../../option", cwd=deep, env=env).out == "option.patch\n"
+
+
+@pytest.mark.parametrize(
+    "table", ["seires = 'x'", "series = 3", "series = ", "tree = 'a'\nvenv = 'b'"]
+)
+def test_a_bad_pyproject_is_an_error(project, vpq, table):
+    write(project.root, {"pyproject.toml": f"[tool.vpq]\n{table}\n"})
+    vpq("status", code=2)

@@ -1,0 +1,92 @@
+"""A package index and a patch host on loopback, which misbehave on request."""
+
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.dists import make_sdist, make_wheel
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.index = f"{self.url}/simple"
+        # Path to (status, headers, body).
+        self.pages = {}
+        # Called with the number of each request for a file. It names a fault, or gives None.
+        self.fault = lambda number: None
+        self.authorization = None
+        self.file_requests = self.sent = 0
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def publish(self, version, files=None, sdist=True, padding=0):
+        if sdist:
+            make_sdist(self.folder, version, files)
+        return make_wheel(self.folder, version, files, padding)
+
+    def handle_error(self, request, client_address):
+        pass  # Clients hang up on answers that they can't use.
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        if server.authorization not in (None, self.headers["Authorization"]):
+            self._answer(401, {}, b"")
+        elif self.path in server.pages:
+            page = server.pages[self.path]
+            self._answer(*(page.pop(0) if isinstance(page, list) else page))
+        elif self.path == "/simple/vllm/":
+            self._listing()
+        elif self.path.startswith("/files/"):
+            self._file((server.folder / self.path.removeprefix("/files/")).read_bytes())
+        else:
+            self._answer(404, {}, b"<html>not found</html>")
+
+    def _listing(self):
+        files = [
+            {
+                "filename": path.name,
+                "url": f"/files/{path.name}",
+                "hashes": {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()},
+                "size": path.stat().st_size,
+            }
+            for path in sorted(self.server.folder.iterdir())
+        ]
+        page = {"meta": {"api-version": "1.0"}, "name": "vllm", "files": files}
+        self._answer(
+            200, {"Content-Type": "application/vnd.pypi.simple.v1+json"}, json.dumps(page).encode()
+        )
+
+    def _file(self, data):
+        self.server.file_requests += 1
+        fault = self.server.fault(self.server.file_requests)
+        if isinstance(fault, int):
+            self._answer(fault, {"Retry-After": "0"}, b"")
+            return
+        status, headers = 200, {}
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
+        if wanted and fault != "no-ranges":
+            start, last = int(wanted[1]), min(int(wanted[2]), len(data) - 1)
+            status, headers = 206, {"Content-Range": f"bytes {start}-{last}/{len(data)}"}
+            data = data[start : last + 1]
+        if fault == "corrupt":
+            data = bytes(byte ^ (n % 37 == 36) for n, byte in enumerate(data))
+        elif fault == "misname":
+            data = data.replace(b"vllm/envs.py", b"vllm/envz.py")
+        self._answer(status, headers, data, cut=fault == "drop")
+
+    def _answer(self, status, headers, body, cut=False):
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.server.sent += len(body)
+        self.wfile.write(body[: len(body) // 2] if cut else body)
+
+    def log_message(self, *args):
+        pass
