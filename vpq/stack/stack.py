@@ -5,7 +5,8 @@ from functools import cached_property
 
 from vpq.layout import is_junk
 from vpq.source import Overlay
-from vpq.text import File, digest, digest_of, encode, spliced
+from vpq.text import File, digest, digest_of
+from vpq.tree.delta import delta, replayed
 from vpq.tree.files import Tree, read_file
 from vpq.tree.identity import Stamp
 from vpq.tree.snapshot import SNAPSHOT_FILE, Snapshot
@@ -119,10 +120,10 @@ class Stack:
         original = self._original(path)
         if not changes or changes[-1].after.digest is None:
             return None if changes else original
-        lines = original.lines if original else []
+        data = original.data if original else b""
         for change in changes:
-            lines = spliced(lines, change.splices)
-        file = File(encode("".join(lines)), changes[-1].after.mode)
+            data = replayed(data, change.delta)
+        file = File(data, changes[-1].after.mode)
         if digest(file.data) != changes[-1].after.digest:
             raise damaged(self.tree.root, STATE_FILE)
         return file
@@ -138,15 +139,10 @@ class Stack:
 
 
 def changes_between(before: Files, after: Files) -> dict[str, Change]:
-    from vpq.diff.compare import splices_between
+    def data(file: File | None) -> bytes:
+        return file.data if file else b""
 
-    def lines(file: File | None) -> list[str]:
-        return file.lines if file else []
-
-    return {
-        path: Change(_content(file), tuple(splices_between(lines(before[path]), lines(file))))
-        for path, file in after.items()
-    }
+    return {p: Change(_content(f), delta(data(before[p]), data(f))) for p, f in after.items()}
 
 
 def _content(file: File | None) -> Content:

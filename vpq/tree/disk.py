@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 from vpq.text import File
 
 _SECOND = 10**9
+_FLUSHERS = 16
 
 
 def staged(path: str) -> str:
@@ -98,6 +100,28 @@ def remove_bytecode(paths: Iterable[str]) -> None:
 
 
 def flush(paths: Sequence[str]) -> None:
+    """Many files are flushed side by side, since the file system then commits them together."""
+    if len(paths) <= 2 * _FLUSHERS:
+        _flush_each(paths)
+        return
+    errors: list[OSError] = []
+
+    def flush_share(number: int) -> None:
+        try:
+            _flush_each(paths[number::_FLUSHERS])
+        except OSError as error:
+            errors.append(error)
+
+    threads = [Thread(target=flush_share, args=[number]) for number in range(_FLUSHERS)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
+
+
+def _flush_each(paths: Sequence[str]) -> None:
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import Refusal
-from vpq.text import Splice, decode, digest, encode
+from vpq.text import decode, digest, encode
+from vpq.tree.delta import Replacement
 from vpq.tree.files import read_file
 from vpq.tree.identity import Stamp
 from vpq.tree.transaction import is_interrupted
@@ -28,7 +29,7 @@ class Change(NamedTuple):
     """What a patch really did to one file, so that undoing it never depends on placement."""
 
     after: Content
-    splices: tuple[Splice, ...]
+    delta: tuple[Replacement, ...]
 
 
 class Outcome(NamedTuple):
@@ -140,8 +141,8 @@ def _state(fields: dict[str, Any]) -> State:
 
 def _entry(fields: dict[str, Any]) -> Entry:
     changes = {
-        path: Change(Content(*after), tuple(Splice(*splice) for splice in splices))
-        for path, (after, splices) in fields["changes"].items()
+        path: Change(Content(*after), tuple(Replacement(*each) for each in delta))
+        for path, (after, delta) in fields["changes"].items()
     }
     outcome = outcome_from(fields["outcome"])
     return Entry(outcome, encode(fields["data"]), fields["options"], changes, fields["seen"])
