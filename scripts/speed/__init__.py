@@ -1,0 +1,1 @@
+"""Whole vpq commands timed beside their peers, in the same run."""

@@ -1,0 +1,57 @@
+"""Timing a command, and counting the bytes that it downloads."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+Command = Sequence[str | Path]
+
+VPQ = Path(sys.executable).with_name("vpq")
+_COUNTING = """
+import atexit, socket, sys
+sizes, readinto = [], socket.SocketIO.readinto
+def counted(self, buffer):
+    sizes.append(size := readinto(self, buffer))
+    return size
+socket.SocketIO.readinto = counted
+atexit.register(lambda: print(sum(sizes)))
+from vpq.cli.main import main
+main()
+"""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.3g} s ({self.cpu:.3g} CPU)"
+
+
+def once(command: Command, folder: Path) -> Cost:
+    started = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read() if process.stderr else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.decode()}")
+    wall = time.perf_counter() - started
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def typical(rounds: int, *contenders: Callable[[], Cost]) -> list[Cost]:
+    """The median cost of each. They take turns, so that a busy moment falls on all alike."""
+    table = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*table, strict=True)]
+
+
+def bytes_fetched(arguments: Command, folder: Path) -> int:
+    output = subprocess.check_output([sys.executable, "-c", _COUNTING, *arguments], cwd=folder)
+    return int(output.split()[-1])

@@ -1,0 +1,193 @@
+"""Each race gives rows of the table: the work, vpq's cost, the peer, its cost, and the result."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from speed.measure import VPQ, Cost, bytes_fetched, once, typical
+from speed.workload import write_series
+from vpq.settings import Settings
+from vpq.upstream.index import Artifact, Index
+
+Row = tuple[object, ...]
+
+NEWEST, OLDER = "0.35.0", "0.18.1"
+TEN_RELEASES = [f"0.{minor}.0" for minor in range(26, 36)]
+
+
+class Track:
+    def __init__(self, scratch: Path, cache: Path) -> None:
+        self.scratch = scratch
+        self.cache = cache
+        self.index = Index(Settings(cache_dir=str(cache)).with_defaults())
+
+    @cached_property
+    def tree(self) -> Path:
+        return self.checkout(NEWEST)
+
+    def checkout(self, version: str) -> Path:
+        folder = self.scratch / f"vllm-{version}"
+        if not folder.exists():
+            once([VPQ, "checkout", version, "--cache-dir", self.cache], self.scratch)
+        return folder
+
+    def series(self, count: int, version: str = NEWEST) -> Path:
+        folder = self.scratch / f"series-{count}" / version
+        if not folder.exists():
+            write_series(self.checkout(version), folder, count)
+        return folder
+
+    def vpq(self, count: int, name: str, *words: str) -> Cost:
+        options = ("--series", self.series(count), "--cache-dir", self.cache)
+        return once([VPQ, name, *options, *words], self.tree)
+
+    def quilt(self, count: int, *words: str) -> Cost:
+        patches = f"QUILT_PATCHES={self.series(count)}"
+        return once(["env", patches, "quilt", "--quiltrc", "-", *words], self.tree)
+
+    def empty(self) -> Path:
+        folder = self.scratch / "empty"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return folder
+
+    def artifacts(self, version: str) -> tuple[Artifact, Artifact]:
+        release = self.index.release(version)
+        assert release.wheel and release.sdist
+        return release.wheel, release.sdist
+
+
+def faster(ours: Cost, theirs: Cost) -> str:
+    return f"{theirs.wall / ours.wall:.1f}x faster ({theirs.cpu / ours.cpu:.1f}x CPU)"
+
+
+def within(ours: Cost, theirs: Cost) -> str:
+    return f"{ours.wall / theirs.wall:.2f}x the time ({ours.cpu / theirs.cpu:.2f}x CPU)"
+
+
+def stack(track: Track) -> Iterator[Row]:
+    yield from _stack_of(track, 100, rounds=5)
+    yield from _stack_of(track, 1000, rounds=3)
+
+
+def _stack_of(track: Track, count: int, rounds: int) -> Iterator[Row]:
+    loop = f"for p in {track.series(count)}/*.patch; do git apply $p; done"
+    undo = f"for p in $(ls -r {track.series(count)}/*.patch); do git apply -R $p; done"
+    push, pop, quilt_push, quilt_pop, git, _ = typical(
+        rounds,
+        lambda: track.vpq(count, "push", "-a"),
+        lambda: track.vpq(count, "pop", "-a"),
+        lambda: track.quilt(count, "push", "-aq"),
+        lambda: track.quilt(count, "pop", "-aq"),
+        lambda: once(["sh", "-ec", loop], track.tree),
+        lambda: once(["sh", "-ec", undo], track.tree),
+    )
+    shutil.rmtree(track.tree / ".pc")
+    yield f"`push -a`, {count:,} patches", push, "quilt", quilt_push, faster(push, quilt_push)
+    yield "", "", "a `git apply` loop", git, faster(push, git)
+    yield f"`pop -a`, {count:,} patches", pop, "quilt", quilt_pop, faster(pop, quilt_pop)
+
+
+def start(track: Track) -> Iterator[Row]:
+    def click() -> Cost:
+        return once([sys.executable, "-c", "import click"], track.scratch)
+
+    unpushed, warm = typical(
+        21, lambda: track.vpq(10, "status"), lambda: track.vpq(10, "run", "--", "true")
+    )
+    track.vpq(10, "push", "-a")
+    peer, status, push = typical(
+        21, click, lambda: track.vpq(10, "status"), lambda: track.vpq(10, "push", "-a")
+    )
+    track.vpq(10, "pop", "-a")
+    yield "`status`, 10 patches pushed", status, "`import click`", peer, within(status, peer)
+    yield "`status`, none of them pushed", unpushed, "`import click`", peer, within(unpushed, peer)
+    yield "a no-op `push -a`", push, "`import click`", peer, within(push, peer)
+    yield "a warm `run -- true`", warm, "`vpq status`", unpushed, within(warm, unpushed)
+
+
+def refresh(track: Track) -> Iterator[Row]:
+    path = "vllm/v1/core/sched/scheduler.py"
+
+    def edit() -> None:
+        with (track.tree / path).open("a") as file:
+            file.write(f"# edit {file.tell()}\n")
+
+    def ours() -> Cost:
+        edit()
+        return track.vpq(1, "refresh")
+
+    def theirs() -> Cost:
+        edit()
+        return track.quilt(2, "refresh")
+
+    track.vpq(1, "new", "mine")
+    [own] = typical(9, ours)
+    track.vpq(1, "pop", "-a")
+    track.quilt(2, "new", "mine")
+    track.quilt(2, "add", path)
+    [peer] = typical(9, theirs)
+    track.quilt(2, "pop", "-a")
+    yield "`refresh`, no `add`", own, "quilt, with `add`", peer, within(own, peer)
+
+
+def scale(track: Track) -> Iterator[Row]:
+    small, _, large, _ = typical(
+        3,
+        lambda: track.vpq(1000, "push", "-a"),
+        lambda: track.vpq(1000, "pop", "-a"),
+        lambda: track.vpq(10_000, "push", "-a"),
+        lambda: track.vpq(10_000, "pop", "-a"),
+    )
+    result = f"{within(large, small)}, {large.megabytes:.0f} MB"
+    yield "`push -a`, 10,000 patches", large, "1,000 patches", small, result
+
+
+def checkout(track: Track) -> Iterator[Row]:
+    arguments = ["checkout", OLDER, "--python-only", "--cache-dir", "cache"]
+    pip = f"{sys.executable} -m pip download -q --no-deps --no-cache-dir vllm=={OLDER}"
+    unzip = "import glob, zipfile; z = zipfile.ZipFile(*glob.glob('*.whl')); "
+    unzip += "z.extractall('.', [n for n in z.namelist() if n.endswith('.py')])"
+    ours, theirs = typical(
+        3,
+        lambda: once([VPQ, *arguments], track.empty()),
+        lambda: once(["sh", "-ec", f'{pip}; {sys.executable} -c "{unzip}"'], track.empty()),
+    )
+    share = bytes_fetched(arguments, track.empty()) / (track.artifacts(OLDER)[0].size or 1)
+    result = f"{faster(ours, theirs)}, {share:.1%} of the bytes"
+    yield f"`checkout {OLDER} --python-only`", ours, "`pip download`, unzip", theirs, result
+
+
+def matrix(track: Track) -> Iterator[Row]:
+    series = track.series(10, TEN_RELEASES[0])
+    arguments = ["matrix", *TEN_RELEASES, "--series", str(series), "--cache-dir", "cache"]
+    wheels, sdists = zip(*map(track.artifacts, TEN_RELEASES), strict=True)
+    check = f"for p in {series}/*.patch; do git apply --check $p || true; done"
+    script = "".join(
+        f"mkdir {n}; (cd {n}; curl -fsSL '{sdist.url}' | tar xz --strip-components=1; {check})\n"
+        for n, sdist in enumerate(sdists)
+    )
+    ours, theirs = typical(
+        3,
+        lambda: once([VPQ, *arguments], track.empty()),
+        lambda: once(["sh", "-ec", script], track.empty()),
+    )
+    share = bytes_fetched(arguments, track.empty()) / sum(wheel.size or 1 for wheel in wheels)
+    result = f"{faster(ours, theirs)}, {share:.1%} of the wheels' bytes"
+    yield "a cold `matrix`, 10 by 10", ours, "ten sdists, `git apply --check`", theirs, result
+
+
+def wheel(track: Track) -> Iterator[Row]:
+    original = track.index.download(track.artifacts(OLDER)[0])
+    tool = f"{sys.executable} -m wheel"
+    [ours] = typical(
+        3, lambda: once([VPQ, "wheel", original, "--series", "bundled"], track.empty())
+    )
+    theirs = once(["sh", "-ec", f"{tool} unpack {original}; {tool} pack vllm-*"], track.empty())
+    result = f"{faster(ours, theirs)}, {ours.megabytes:.0f} MB"
+    yield f"`wheel`, {OLDER}", ours, "`wheel unpack`, `wheel pack`", theirs, result
+
+
+RACES = {race.__name__: race for race in (stack, start, refresh, scale, checkout, matrix, wheel)}
