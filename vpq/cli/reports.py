@@ -54,8 +54,9 @@ def show_moves(report: Report) -> None:
             say(f"  {note}")
         if patch.skipped and patch.state == states.APPLIED:
             say(f"  skipped: {some(patch.skipped, 20)}")
+    moved = {patch.name for patch in (*report.popped, *report.pushed)}
     for patch in report.patches:
-        if patch.state == states.CONFLICT and patch not in report.pushed:
+        if patch.state == states.CONFLICT and patch.name not in moved:
             _row(patch.state, patch, patch.reason)
     if not report.popped and not report.pushed:
         say("nothing to do")

@@ -43,7 +43,12 @@ def apply(settings: Settings, given: Sequence[tuple[str, bytes]], options: Apply
             hint = (
                 "try --base VERSION; or `vpq import` it, and `vpq push --force` to fit it by hand"
             )
-            raise conflict_failure(report, failed, "nothing was changed", hint)
+            raise conflict_failure(
+                report._replace(pushed=outcomes, is_dry_run=True),
+                failed,
+                "nothing was changed",
+                hint,
+            )
         changes = {p: file for p, file in result.changes.items() if file != stack.files.read(p)}
         if held := sorted(changes.keys() & stack.originals.keys()):
             raise Refusal(
