@@ -119,15 +119,19 @@ class Outline:
         return chain if depth is None or index in self.quoted else enclosing(chain, depth)
 
     @cached_property
-    def scopes(self) -> set[Scope]:
+    def chains(self) -> list[Chain]:
+        """The definitions that are open after each line."""
         self._read_to(len(self.lines))
-        return {names(chain) for chain in set(self._open_before)} | {()}
+        return self._open_before[1:]
+
+    @cached_property
+    def scopes(self) -> set[Scope]:
+        return {names(chain) for chain in {self._open_before[0], *self.chains}} | {()}
 
     def body(self, scope: Scope) -> list[str]:
         """The lines of a definition, with its first and all that are nested in it."""
-        self._read_to(len(self.lines))
-        inside = {chain for chain in set(self._open_before) if names(chain)[: len(scope)] == scope}
-        after_each = zip(self.lines, self._open_before[1:], strict=False)
+        inside = {chain for chain in set(self.chains) if names(chain)[: len(scope)] == scope}
+        after_each = zip(self.lines, self.chains, strict=False)
         return [line for line, chain in after_each if chain in inside]
 
     def git_heading(self, index: int) -> str:

@@ -12,6 +12,7 @@ from pyflakes import checker, messages
 from vpq.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
 from vpq.place.links import DEFINITIONS, broken_imports
 from vpq.place.outcome import Placement, conflict
+from vpq.place.trim import trimmed
 from vpq.source import Overlay, Source
 from vpq.text import File, decode
 
@@ -33,15 +34,26 @@ def new_problems(before: Source, changes: dict[str, File | None]) -> list[Placem
     after = Overlay(before, changes)
     found: list[Placement] = []
     for path, file in changes.items():
-        if file is None:
+        old = before.read(path)
+        # Most results are sound, and a part of the file shows that. Any doubt gets all of it.
+        parts = trimmed(path, old, file) if old and file and is_python(path) else None
+        if (
+            parts
+            and not any(_problems(path, parts[1]))
+            and not any(broken_imports(path, *parts, after))
+        ):
             continue
-        problems = Counter(_problems(path, file))
-        if problems and (earlier := before.read(path)):
-            problems -= Counter(_problems(path, earlier))
-        if is_python(path):
-            problems.update(broken_imports(path, before, after))
-        found += (conflict(f"the result {problem}", path) for problem in problems)
+        found += (conflict(f"the result {each}", path) for each in _brought(path, old, file, after))
     return found
+
+
+def _brought(path: str, old: File | None, new: File | None, after: Source) -> Counter[str]:
+    problems = Counter(_problems(path, new) if new else ())
+    if problems and old:
+        problems -= Counter(_problems(path, old))
+    if is_python(path):
+        problems.update(broken_imports(path, old, new, after))
+    return problems
 
 
 def _problems(path: str, file: File) -> Iterable[str]:

@@ -13,8 +13,8 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BUILT = re.compile(r"vllm/(_\w*C\w*|_version|cumem_allocator|third_party|vllm_flash_attn)\b")
 
 
-def broken_imports(path: str, before: Source, after: Source) -> Iterator[str]:
-    for module, name in sorted(_imports(path, after) - _imports(path, before)):
+def broken_imports(path: str, old: File | None, new: File | None, after: Source) -> Iterator[str]:
+    for module, name in sorted(_imports(path, new) - _imports(path, old)):
         if not _resolves(after, module.replace(".", "/"), name):
             yield f"imports {'.'.join(filter(None, (module, name)))}, which does not exist"
 
@@ -41,9 +41,9 @@ def _parse(file: File | None) -> ast.Module | None:
         return None
 
 
-def _imports(path: str, source: Source) -> set[tuple[str, str]]:
+def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
     """What a file imports from vLLM, leaving out attempts that it guards with `try`."""
-    tree = _parse(source.read(path))
+    tree = _parse(file)
     found = set()
     pending: list[ast.AST] = [tree] if tree else []
     while pending:

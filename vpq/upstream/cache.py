@@ -1,4 +1,4 @@
-"""The download cache. Whatever is in it is whole: entries appear by rename."""
+"""The download cache. An entry either appears by rename, or is checked whenever it is read."""
 
 import json
 import os
@@ -24,11 +24,18 @@ class Cache:
         file = read_file(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}")
         return file.data if file and digest(file.data) == sha256 else None
 
-    def has_blob(self, sha256: str) -> bool:
-        return os.path.exists(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}")
-
     def put_blob(self, sha256: str, data: bytes) -> None:
-        put_file(f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}", data)
+        """In place, since every writer has the same bytes and every reader checks them."""
+        path, flags = f"{self.root}/blobs/{sha256[:2]}/{sha256[2:]}", os.O_WRONLY | os.O_CREAT
+        try:
+            descriptor = os.open(path, flags, 0o644)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            descriptor = os.open(path, flags, 0o644)
+        try:
+            os.ftruncate(descriptor, os.write(descriptor, data))
+        finally:
+            os.close(descriptor)
 
     def value(self, name: str) -> Any:
         file = read_file(self.root / f"{name}.json")

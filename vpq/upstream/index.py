@@ -5,7 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -176,6 +176,7 @@ class Index:
         )
 
 
+@cache
 def _version_of(artifact: Artifact) -> str:
     found = _FILE_NAME.fullmatch(artifact.name)
     return normalized(found[1]) if found and is_version(found[1]) else ""

@@ -24,6 +24,7 @@ class ReleaseSource(Source):
         self._index = index
         self._version = version
         self._whole = whole
+        self._package: Source | None = None
 
     def covers(self, path: str) -> bool:
         if path.startswith(PACKAGE):
@@ -46,10 +47,13 @@ class ReleaseSource(Source):
         is_in_package = suffix in (".py", ".pyi", ".json") or self.sdist is None
         return (self.package if is_in_package else self.unpacked).search(suffix, needle)
 
-    @cached_property
+    @property
     def package(self) -> Source:
-        wheel = self._index.release(self._version).wheel
-        return WheelSource(self._index, wheel) if wheel else self.unpacked
+        # Before Python 3.12, cached_property would make all releases wait on one lock.
+        if self._package is None:
+            wheel = self._index.release(self._version).wheel
+            self._package = WheelSource(self._index, wheel) if wheel else self.unpacked
+        return self._package
 
     @cached_property
     def sdist(self) -> Artifact | None:

@@ -40,18 +40,15 @@ class WheelSource(Source):
         self._index = index
         self._wheel = wheel
         self._cache = index.cache
+        self._blobs: dict[str, bytes] = {}
+        self._members = self._list()
 
     def read(self, path: str) -> File | None:
+        self.prefetch([path])
         if self._members is None:
             return self._whole.read(path)
         member = self._members.get(path)
-        if member is None:
-            return None
-        data = self._cache.blob(member.sha256)
-        if data is None:
-            self._fetch([member])
-            data = self._cache.blob(member.sha256)
-        return self._whole.read(path) if data is None else File(data, member.mode)
+        return File(self._blobs[member.sha256], member.mode) if member else None
 
     def paths(self) -> Iterable[str]:
         return self._members or self._whole.paths()
@@ -60,11 +57,17 @@ class WheelSource(Source):
         return path in self.paths()
 
     def prefetch(self, paths: Iterable[str]) -> None:
-        members = {m.sha256: m for path in paths if (m := (self._members or {}).get(path))}
-        self._fetch([m for m in members.values() if not self._cache.has_blob(m.sha256)])
+        missing = {}
+        for member in filter(None, map((self._members or {}).get, paths)):
+            if member.sha256 not in self._blobs:
+                if (data := self._cache.blob(member.sha256)) is None:
+                    missing[member.sha256] = member
+                else:
+                    self._blobs[member.sha256] = data
+        if missing:
+            self._fetch(list(missing.values()))
 
-    @cached_property
-    def _members(self) -> dict[str, Member] | None:
+    def _list(self) -> dict[str, Member] | None:
         name = f"members/{self._wheel.key}"
         if rows := self._cache.value(name):
             return {path: Member(*row) for path, row in rows.items()}
@@ -81,7 +84,8 @@ class WheelSource(Source):
         return members
 
     def _fetch(self, members: list[Member]) -> None:
-        if not members or self._index.has_downloaded(self._wheel):
+        if self._index.has_downloaded(self._wheel):
+            self._members = None
             return
         remote = self._remote
         from vpq.upstream.ranges import RangesUnusable
@@ -90,6 +94,7 @@ class WheelSource(Source):
         try:
             with self._index.listener.progress(self._wheel.name, total) as advance:
                 for member, data in remote.read(members, advance):
+                    self._blobs[member.sha256] = data
                     self._cache.put_blob(member.sha256, data)
         except RangesUnusable:
             self._cache.put_value(f"members/{self._wheel.key}", None)
