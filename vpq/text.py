@@ -42,10 +42,12 @@ def encode(text: str) -> bytes:
 def decode_saved(data: bytes) -> str:
     """Decode a file as an editor or PowerShell saved it, without its byte-order mark."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if len(data) > 3 and data[1] == data[3] == 0 != data[0]:
-        return data.decode("utf-16-le")
-    return decode(data.removeprefix(codecs.BOM_UTF8))
+        text = data.decode("utf-16")
+    elif len(data) > 3 and data[1] == data[3] == 0 != data[0]:
+        text = data.decode("utf-16-le")
+    else:
+        text = decode(data)
+    return text.lstrip("\ufeff")
 
 
 def split_lines(text: str) -> list[str]:

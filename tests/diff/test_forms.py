@@ -158,6 +158,11 @@ def test_a_binary_patch_is_refused_by_name(project):
     assert "git binary patch" in project("apply", "-", input=binary + PORT, code=1).err
 
 
+def test_paths_of_different_depths_are_refused(project):
+    mixed = PORT + ENGINE_PART.replace("a/vllm/v1/", "").replace("b/vllm/v1/", "")
+    assert "engine.py has fewer" in project("apply", "-", input=mixed, code=1).err
+
+
 def test_paths_that_fit_two_ways_are_refused(project):
     write(project.tree, {"envs.py": ENVS})
     assert "could mean" in project("apply", "-", input=PORT.replace("vllm/", ""), code=1).err

@@ -13,6 +13,7 @@ TEXT = "# top\n\n  # indented\na.patch   \n\tb.patch -p0 -R # why #+x #-y\nc#1.p
         TEXT.encode(),
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        f"\ufeff{TEXT}".encode("utf-16"),
         TEXT.replace("\n", "\r").encode(),
         TEXT.strip().encode(),
     ],

@@ -31,6 +31,9 @@ def map_paths(patch: Patch, source: Source, strip: int | None = None) -> Patch:
         if path is None:
             return None
         result = mapping(path)
+        if result == mapping.prefix:
+            hint = "write all its paths from the folder that holds vllm/, as in a/vllm/envs.py"
+            raise Refusal(f"{path} has fewer leading folders than the patch's other paths", hint)
         guarded = any(
             part in (".git", ".vpq", ".vpq-journal") for part in result.lower().split("/")
         )

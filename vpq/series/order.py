@@ -108,12 +108,12 @@ def _check_size(count: int) -> None:
 
 
 def _listing(line: str) -> Listing | None:
+    if "\0" in line:
+        raise InputError("this is not text", "an order file lists one patch name on each line")
     comment = _COMMENT.search(line)
     words = line[: comment.start() if comment else None].split()
     if not words:
         return None
-    if "\0" in line:
-        raise InputError("this is not text", "an order file lists one patch name on each line")
     strip, reverse = None, False
     for option in words[1:]:
         if option == "-R":
