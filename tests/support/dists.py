@@ -1,6 +1,7 @@
 """Small wheels and sdists that real pip and uv accept."""
 
 import base64
+import csv
 import hashlib
 import io
 import random
@@ -96,7 +97,7 @@ class Environment:
 
     def assert_record_is_true(self):
         [record] = self.site.glob("vllm-*.dist-info/RECORD")
-        rows = dict(line.split(",")[:2] for line in record.read_text().splitlines())
+        rows = dict(row[:2] for row in csv.reader(record.read_text().splitlines()))
         files = (
             path for path in self.site.glob("vllm/**/*") if path.is_file() and path.suffix != ".pyc"
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vpq.carry.matrix import EXACT, MERGED, cell_state
+from vpq.carry.column import EXACT, MERGED, cell_state
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal

@@ -1,39 +1,26 @@
 """`matrix`: every patch against many releases. Each cell is a dry run of `push`."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import signal
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from vpq.carry.column import BLOCKED, MERGED, Cell, column, named_paths
 from vpq.carry.origin import current_series, written_for
 from vpq.errors import InputError
-from vpq.layout import PACKAGE
-from vpq.series.patchfile import PatchFile
-from vpq.settings import Settings
-from vpq.source import Overlay, Source
-from vpq.stack.judge import Checks, Rules, Verdict, judge
-from vpq.stack.report import APPLIED, CONFLICT, DISABLED, JSON_FORMAT, NOT_NEEDED, PRESENT
-from vpq.stack.trial import Trial, patched
+from vpq.settings import Listener, Settings
+from vpq.stack.report import CONFLICT, DISABLED, JSON_FORMAT, NOT_NEEDED
 from vpq.stack.workspace import active_guards
-from vpq.tree.state import Outcome
 from vpq.upstream.index import Index
-from vpq.upstream.release import ReleaseSource
+from vpq.upstream.release import base_source
 from vpq.versions import is_version, ordered
 
-EXACT = "exact"
-DRIFTED = "drifted"
-MERGED = "merged"
-# It fails only because a patch below it does.
-BLOCKED = "blocked"
-
 _RELEASES_AT_ONCE = 12
-
-
-class Cell(NamedTuple):
-    state: str
-    reason: str = ""
-    notes: tuple[str, ...] = ()
 
 
 class Row(NamedTuple):
@@ -97,25 +84,13 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None = None) -
     versions = sorted(
         {v for each in wanted or [f">={own}"] for v in _versions(index, each)}, key=ordered
     )
-    origin = written_for(settings, index, own, base)
-    releases: dict[str, Source] = {version: ReleaseSource(index, version) for version in versions}
-    if own in releases and origin and not base:
-        releases[own] = origin
-    named = _named_paths(patches)
-
-    def fetched(source: Source) -> Source:
-        source.prefetch(named)
-        return source
-
-    # Threads wait for the network. Placing is done here, in order, while the rest still arrive.
-    with ThreadPoolExecutor(_RELEASES_AT_ONCE) as pool:
-        sources = dict.fromkeys(filter(None, (origin, *releases.values())))
-        ready = {source: pool.submit(fetched, source) for source in sources}
-        origin = ready[origin].result() if origin else None
-        columns = {
-            version: dict(_column(patches, ready[source].result(), origin))
-            for version, source in releases.items()
-        }
+    base = written_for(settings, index, own, base)
+    if base:
+        base_source(settings, base).prefetch(named_paths(patches))
+    # Progress bars from many releases at once would only garble each other.
+    judge_release = partial(column, settings._replace(listener=Listener()), patches, base)
+    with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
+        columns = dict(zip(versions, pool.map(judge_release, versions), strict=True))
     rows = (
         Row(
             p.name,
@@ -125,12 +100,6 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None = None) -
         for p in series.patches
     )
     return Matrix(str(series.folder), own, tuple(versions), tuple(rows))
-
-
-def cell_state(outcome: Outcome) -> str:
-    if outcome.state == APPLIED:
-        return DRIFTED if outcome.notes else EXACT
-    return MERGED if outcome.state == PRESENT else outcome.state
 
 
 def _versions(index: Index, wanted: str) -> list[str]:
@@ -146,39 +115,9 @@ def _versions(index: Index, wanted: str) -> list[str]:
     return found
 
 
-def _named_paths(patches: Sequence[PatchFile]) -> list[str]:
-    """A guess at what will be read, so that it can be fetched ahead. A miss only costs time."""
-    written = (path for patch in patches for file in patch.patch.files for path in file.paths)
-    in_package = (PACKAGE + path.rpartition(PACKAGE)[2] for path in written)
-    return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
-
-
-def _column(
-    patches: Sequence[PatchFile], source: Source, base: Source | None
-) -> Iterator[tuple[str, Cell]]:
-    rules = Rules(checks=Checks.IF_INEXACT if source is base else Checks.ALWAYS)
-    fitting: list[PatchFile] = []
-    failed: list[str] = []
-    for patch, verdict in zip(
-        patches, Trial(patches, Overlay(source), rules, base).run(), strict=True
-    ):
-        outcome = verdict.outcome
-        if outcome.state != CONFLICT:
-            fitting.append(patch)
-        elif failed and base and source is not base and _fails_alike(verdict, patch, fitting, base):
-            outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
-        else:
-            failed.append(patch.name)
-        yield patch.name, Cell(cell_state(outcome), outcome.reason, outcome.notes)
-
-
-def _fails_alike(
-    verdict: Verdict, patch: PatchFile, fitting: Sequence[PatchFile], base: Source
-) -> bool:
-    """Without the failed patches, does this one fail in the same places on its own release?"""
-    alone = judge(patch, patched(base, fitting), None, Rules(strict=True, checks=Checks.ALWAYS))
-
-    def places(of: Verdict) -> set[tuple[str, int]]:
-        return {(each.path, each.hunk) for each in of.placements if each.is_conflict}
-
-    return alone.outcome.state == CONFLICT and places(verdict) <= places(alone)
+def _workers(count: int) -> Executor:
+    """Placing takes as long as fetching, so processes beat threads, where forking is safe."""
+    if sys.platform != "linux" or count == 1:
+        return ThreadPoolExecutor(count)
+    die_quietly = (signal.SIGINT, signal.SIG_DFL)
+    return ProcessPoolExecutor(count, get_context("fork"), signal.signal, die_quietly)

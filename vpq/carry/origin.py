@@ -7,11 +7,9 @@ from vpq.series.choose import NoSeries, folder_named, series_root
 from vpq.series.folder import Series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
-from vpq.source import Source
 from vpq.stack.workspace import open_workspace
 from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index, UnknownVersion
-from vpq.upstream.release import ReleaseSource, base_source
 from vpq.versions import normalized, ordered, public
 
 
@@ -41,13 +39,12 @@ def current_series(settings: Settings) -> tuple[Series, str | None]:
 
 
 def written_for(
-    settings: Settings, index: Index, version: str | None, base: str | None, whole: bool = False
-) -> Source | None:
-    if base:
-        return base_source(settings, base, whole)
+    settings: Settings, index: Index, version: str | None, given: str | None
+) -> str | None:
+    """The base, as `--base` would name it: the one that was given, or the series' own release."""
     with suppress(UnknownVersion):
-        if version:
-            return ReleaseSource(index, index.release(version).version, whole)
+        if given or version:
+            return given or index.release(str(version)).version
     settings.listener.warn(
         f"the series is not for a known release ({version or 'no version'}), so fewer hunks "
         "can be placed; --base DIR names the source that it was written for"

@@ -22,7 +22,7 @@ from vpq.stack.workspace import active_guards, claim, open_workspace
 from vpq.text import File, digest, encode
 from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index
-from vpq.upstream.release import ReleaseSource
+from vpq.upstream.release import ReleaseSource, base_source
 from vpq.versions import is_version, normalized, ordered, public
 
 
@@ -122,8 +122,9 @@ class _Rebase:
             if progress.tree
             else ReleaseSource(index, progress.version, whole=True)
         )
-        base = written_for(settings, index, self.series.version, progress.base, whole=True)
-        self.carrier = Carrier(self.series.patches, target, base, progress.guards, options.checks)
+        base = written_for(settings, index, self.series.version, progress.base)
+        origin = base_source(settings, base, whole=True) if base else None
+        self.carrier = Carrier(self.series.patches, target, origin, progress.guards, options.checks)
         self.carrier.done += progress.done
 
     def settle(self, skip: bool) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from vpq.carry.matrix import BLOCKED, DRIFTED, EXACT, MERGED, Matrix
+from vpq.carry.column import BLOCKED, DRIFTED, EXACT, MERGED
+from vpq.carry.matrix import Matrix
 from vpq.carry.rebase import Rebased
 from vpq.cli.terminal import safe, say, styled
 from vpq.stack.report import CONFLICT, DISABLED, NOT_NEEDED
