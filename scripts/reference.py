@@ -33,7 +33,11 @@ variables and `pyproject.toml` keys.
 
 
 def table(params: Iterable[click.Parameter], ctx: click.Context) -> Iterator[str]:
-    records = [record for param in params if (record := param.get_help_record(ctx))]
+    records = [
+        record
+        for param in params
+        if isinstance(param, click.Option) and (record := param.get_help_record(ctx))
+    ]
     if records:
         yield from ("| option | |", "|---|---|")
         yield from (

@@ -41,6 +41,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     variables = {
         "HOME": home,
         "XDG_CACHE_HOME": home / ".cache",
+        "XDG_STATE_HOME": home / ".state",
         "XDG_CONFIG_HOME": home / ".config",
         "UV_CACHE_DIR": home / "uv",
         "PIP_CACHE_DIR": home / "pip",

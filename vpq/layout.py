@@ -17,6 +17,13 @@ TOP_LEVEL = frozenset(
 )
 
 
+def is_off_limits(path: str) -> bool:
+    """Does it lead out of the tree, or into git's or vpq's own files?"""
+    parts = path.lower().split("/")
+    is_private = any(part == ".git" or part.startswith(".vpq") for part in parts)
+    return is_private or "\0" in path or not {"", ".", ".."}.isdisjoint(parts)
+
+
 def is_native(path: str) -> bool:
     """Does a change here take effect only after a compile?"""
     if path.startswith(_NATIVE_FOLDERS) or path == "CMakeLists.txt":

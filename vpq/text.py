@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from vpq.errors import InputError
+
 MAX_PATCH_BYTES = 64 << 20
 
 
@@ -39,14 +41,17 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def decode_saved(data: bytes) -> str:
+def decode_saved(data: bytes, name: str) -> str:
     """Decode a file as an editor or PowerShell saved it, without its byte-order mark."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    elif len(data) > 3 and data[1] == data[3] == 0 != data[0]:
-        text = data.decode("utf-16-le")
-    else:
-        text = decode(data)
+    try:
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            text = data.decode("utf-16")
+        elif len(data) > 3 and data[1] == data[3] == 0 != data[0]:
+            text = data.decode("utf-16-le")
+        else:
+            text = decode(data)
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is damaged UTF-16 text", "save it again as UTF-8") from None
     return text.lstrip("\ufeff")
 
 

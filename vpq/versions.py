@@ -36,6 +36,12 @@ def normalized(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else str(ordered(text))
 
 
+def known_version(version: str | None) -> str:
+    if version is None:
+        raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
+    return version
+
+
 def public(version: str) -> str:
     return version.partition("+")[0]
 

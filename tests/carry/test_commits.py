@@ -49,6 +49,14 @@ def test_import_is_the_reverse(repository):
     assert repository("push", "-a", "--strict", "--json").json["fingerprint"] == mark
 
 
+def test_a_message_that_looks_like_a_header_or_a_diff_stays_prose(repository):
+    repository("apply", "-", input=PORT)
+    commit_all(repository.tree, "Port\n\nMarker: is what I call it\n--- a/x\n+++ b/x\n@@ -1 +1 @@")
+    shutil.rmtree(repository.root / "series")
+    repository("import", "--git", "v1.0.0")
+    assert "Marker: is what" in repository.patch("port")
+
+
 def test_a_conflict_makes_no_branch(repository):
     repository.set_series(a=PORT, b=MISFIT)
     repository("export", code=1)

@@ -5,7 +5,10 @@ from tests.support.trees import (
     LOG_STEP,
     PORT,
     PROBE,
+    RENAME,
+    commit_all,
     contents,
+    diff_of,
     files_of,
     replace_in,
     stamps,
@@ -149,3 +152,28 @@ def test_onto_a_tree_of_ones_own(project, vpq, root, to):
     vpq("rebase", *to)
     assert stamps(nightly) == before
     assert " self.requests = []" in (root / "1.4.0.dev5/step.patch").read_text()
+
+
+def test_a_resolution_keeps_deletions_and_unmarked_conflicts_stop_it(project, vpq, root):
+    deletion = diff_of("vllm/__init__.py", files_of()["vllm/__init__.py"], None)
+    project.set_series(a=PORT + deletion + RENAME)
+    vpq("rebase", "1.3.0", code=1)
+    work = root / ".vpq-rebase/tree/vllm"
+    (work / "envs.py").write_text(ENVS)
+    assert "drop a part" in vpq("rebase", "--continue", code=1).err
+    (work / "v1/engine/core.py").rename(work / "v1/motor.py")
+    vpq("rebase", "--continue")
+    assert "--- a/vllm/__init__.py\n+++ /dev/null" in (root / "1.3.0/a.patch").read_text()
+
+
+@pytest.mark.parametrize(("commit", "state"), [(True, "merged"), (False, "kept")])
+def test_a_patch_in_ones_own_tree_is_merged_only_if_upstream_has_it(
+    project, vpq, root, commit, state
+):
+    fork = write(project.root / "fork", files_of("1.1.0"))
+    commit_all(fork)
+    project.set_series(port=PORT)
+    vpq("apply", "--tree", fork, project.series / "port.patch")
+    if commit:
+        commit_all(fork)
+    assert vpq("rebase", fork, "--json").states == {"port.patch": state}

@@ -41,6 +41,8 @@ FORMS = {
     "timestamps": re.sub(
         r"(?m)^(---|\+\+\+) .*", "\\g<0>\t2026-01-02 03:04:05.000000000 +0000", CLEAN
     ),
+    "reproducible times": re.sub(r"(?m)^--- .*", "\\g<0>\t1970-01-01 00:00:01 +0000", CLEAN),
+    "junk only named": "Only in b/vllm: __pycache__\n" + CLEAN,
     "orig names": re.sub(r"(?m)^--- a/(.*)\n\+\+\+ b/", r"--- \1.orig\n+++ ", CLEAN),
     "file twice": PORT.replace("9000", "1") + PORT.replace("8000", "1") + ENGINE_PART,
     "stripped blanks": CLEAN.replace("\n \n", "\n\n"),
@@ -127,6 +129,8 @@ def test_everything_that_git_writes(project, options):
     [
         ("", "empty"),
         ("<!DOCTYPE html>\n<html><body>Not Found</body></html>\n", "HTML"),
+        ("Only in b/vllm: new.py\n" + PORT, "-N"),
+        (PORT + "note\n" + "".join(f"> {x}" for x in ENGINE_PART.splitlines(True)), "quoted"),
         ("just some words\n", "no unified diff"),
         (CLEAN[: CLEAN.index("+        self.dirty") + 12], "cut off"),
         (CLEAN[: CLEAN.index("         return len(")], "cut off"),

@@ -33,7 +33,7 @@ def test_the_wheel_installs_and_verifies_with_or_without_the_series(
     shutil.rmtree(project.root / "series")
     vpq(*verify)
     replace_in(environment.site / "vllm/envs.py", "9000", "1")
-    assert "a.patch is modified" in vpq(*verify, code=1).err
+    assert "a.patch: modified" in vpq(*verify, code=1).err
 
 
 def test_the_same_bytes_every_time_with_true_hashes(vpq, original, server):
@@ -62,3 +62,17 @@ def test_what_is_no_wheel_is_named(project, vpq):
     write(project.root, {"vllm-1.0.0-py3-none-any.whl": "<html>"})
     for given in ("vllm-1.0.0-py3-none-any.whl", "missing.whl"):
         assert given in vpq("wheel", given, code=2).err
+
+
+def test_a_patched_wheel_is_not_patched_again_or_taken_for_another_series(project, vpq, original):
+    wheel = vpq("wheel", original, "--json").json["wheel"]
+    assert "patched already" in vpq("wheel", wheel, code=1).err
+    zipfile.ZipFile(wheel).extractall("site")
+    project.set_order("a.patch")
+    for command in (("verify",), ("push", "-a"), ("prebuild",)):
+        assert "b.patch" in vpq(*command, "--tree", "site", code=1).err
+
+
+def test_a_patch_that_breaks_the_source_gives_no_wheel(project, vpq, original):
+    project.set_series(a=PORT.replace("9000", "(9000"))
+    assert vpq("wheel", original, "--json", code=1).json["dry_run"]

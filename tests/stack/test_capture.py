@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from tests.support.cli import VPQ
 from tests.support.dists import Environment
 from tests.support.trees import ENVS, PORT, PROBE, contents, replace_in, write
 
@@ -105,3 +106,21 @@ def test_import_from_a_tree_that_was_edited_by_hand(installed, server):
     assert installed("files").out.split() == ["vllm/envs.py", "vllm/extra.py"]
     installed("pop", "-a")
     assert contents(installed.tree) == before
+
+
+@pytest.mark.parametrize("step", ["echo new > _C.abi3.so", "ln -s envs.py link.py"])
+def test_what_a_patch_cannot_hold_is_refused_and_named(project, step):
+    write(project.tree, {"vllm/_C.abi3.so": "compiled"})
+    script = f"cd tree/vllm; echo 'X = 1' >> envs.py; {step}"
+    assert "can't put back" in project("capture", "b", "--", "sh", "-c", script, code=1).err
+    assert project.envs.read_text() == ENVS and project("series").out == ""
+
+
+def test_a_copied_module_is_no_backup_and_strays_are_named(project):
+    script = "cd tree/vllm; cp envs.py envs_impl.py; echo 'X = 1' > envs.py; touch ../hook.pth"
+    assert "hook.pth" in project("capture", "b", "--", "sh", "-c", script).err
+    assert project("files").out.split() == ["vllm/envs.py", "vllm/envs_impl.py"]
+
+
+def test_vpq_inside_a_capture_is_refused_and_does_not_hang(project):
+    assert "inside" in project("capture", "b", "--", *VPQ, "status", "--tree", "tree", code=1).err

@@ -125,3 +125,13 @@ def test_a_patch_is_never_quietly_cut_down(project, patch):
     project.set_series(a=patch)
     project("push", code=1)
     assert project.envs.read_text() == ENVS
+
+
+@pytest.mark.parametrize("is_source", [True, False])
+def test_a_new_benchmark_is_not_put_into_the_package(project, is_source):
+    write(project.tree, {"vllm/benchmarks/serve.py": ""})
+    if is_source:
+        write(project.tree, SOURCE_ONLY | {"benchmarks/old.py": ""})
+    project.set_series(a=diff_of("benchmarks/new.py", None, "x = 1\n"))
+    project("push", code=int(not is_source))
+    assert list(project.tree.rglob("new.py")) == [project.tree / "benchmarks/new.py"] * is_source

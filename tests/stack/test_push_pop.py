@@ -10,6 +10,7 @@ from tests.support.trees import (
     PORT,
     PORT_AGAIN,
     PROBE,
+    RENAME,
     contents,
     diff_of,
     edit_of,
@@ -234,3 +235,16 @@ def test_a_compile_cache_is_warned_of(project, tmp_path):
         for command in ("push", "push", "pop")
     ]
     assert warned == [True, False, True]
+
+
+def test_a_rename_has_one_fingerprint_however_it_got_there(project):
+    project.set_series(a=RENAME)
+    mark = project("push", "--json").json["fingerprint"]
+    shutil.rmtree(project.tree / ".vpq")
+    project("verify", "--expect", mark)
+
+
+def test_status_shows_a_patch_that_cannot_be_read(project):
+    project.set_series(a="", b=PORT)
+    assert project.states == ["conflict", "unapplied"]
+    project("push", code=2)

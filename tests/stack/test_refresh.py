@@ -11,10 +11,12 @@ from tests.support.trees import (
     PORT,
     PORT_AGAIN,
     PROBE,
+    RENAME,
     Project,
     commit_all,
     contents,
     diff_of,
+    git,
     replace_in,
     stamps,
     write,
@@ -253,3 +255,38 @@ def test_a_series_inside_the_checkout_is_no_edit(project, vpq):
         assert vpq("files", cwd=project.tree).out == "vllm/v1/engine.py\n"
     vpq("pop", "-a", cwd=project.tree)
     assert project.engine.read_text() == ENGINE
+
+
+def test_a_pull_is_no_edit(project):
+    commit_all(project.tree, tag="v1.0.0")
+    project("new", "mine")
+    replace_in(project.envs, "8000", "9000")
+    project("refresh")
+    replace_in(project.engine, "outputs = []", "outputs = list()")
+    git(project.tree, "commit", "-qm", "upstream", "vllm/v1/engine.py")
+    project("verify")
+    assert "HEAD has moved" in project("refresh").err
+    assert "engine" not in project.patch("mine")
+
+
+def test_a_conflict_without_marks_is_not_dropped_quietly(project):
+    project.engine.unlink()
+    project.set_series(a=PORT + RENAME)
+    project("push", "--force", code=1)
+    assert "drop a part" in project("refresh", code=1).err
+    project("refresh", "--force")
+
+
+def test_an_exclude_added_since_the_push_is_refused(project):
+    project.set_series(a=PORT + PROBE)
+    project("push")
+    project("header", "--add", "Exclude: vllm/probe")
+    assert "now excludes" in project("refresh", code=1).err
+
+
+def test_a_typo_is_warned_of_and_a_link_is_refused(project):
+    project("new", "mine")
+    replace_in(project.envs, "8000", "prot")
+    assert "undefined name prot" in project("refresh").err
+    (project.tree / "vllm/link.py").symlink_to("envs.py")
+    assert "vllm/link.py" in project("refresh", code=1).err

@@ -160,3 +160,16 @@ def test_a_bare_tree_that_is_overwritten(project):
     write(project.tree, files_of("2.0.0") | {"vllm/envs.py": "NEW = 1\n"})
     project("pop", "-a", "--force")
     assert project.envs.read_text() == "NEW = 1\n"
+
+
+@pytest.mark.parametrize("installed", ["hardlink"], indirect=True)
+def test_a_row_that_another_tool_adds_to_record_is_no_reinstall(installed):
+    record = installed.tree / "vllm-1.0.0.dist-info/RECORD"
+    original = record.read_bytes()
+    installed.set_series(a=PORT, b=PROBE)
+    installed("push", "-a")
+    record.write_bytes(record.read_bytes() + b"other.pth,,\n")
+    installed("verify")
+    installed("pop")
+    installed("pop")
+    assert installed.envs.read_text() == ENVS and record.read_bytes() == original + b"other.pth,,\n"

@@ -85,6 +85,10 @@ LOG_STEP = edit_of(
     '        logger.info("finished a step of the engine")\n        return outputs\n',
 )
 PROBE = diff_of("vllm/probe/hook.py", None, "def probe():\n    return 1\n")
+RENAME = (
+    "diff --git a/vllm/v1/engine.py b/vllm/v1/motor.py\n"
+    "rename from vllm/v1/engine.py\nrename to vllm/v1/motor.py\n"
+)
 MISFIT = diff_of("vllm/envs.py", "A = 1\nRETRIES = 3\nB = 2\n", "A = 1\nRETRIES = 5\nB = 2\n")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpq.carry.column import EXACT, MERGED, cell_state
+from vpq.carry.target import Target
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal
@@ -15,7 +16,7 @@ from vpq.series.patchfile import PatchFile
 from vpq.source import Overlay, Source
 from vpq.stack.conditions import moved_to, times_added
 from vpq.stack.judge import Checks, Rules, Verdict, judge
-from vpq.stack.regenerate import check_no_marks, regenerate
+from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.report import APPLIED, CONFLICT, NOT_NEEDED, PRESENT
 from vpq.stack.select import select
 from vpq.stack.stack import Files
@@ -53,14 +54,15 @@ class Carrier:
     def __init__(
         self,
         patches: Sequence[PatchFile],
-        target: Source,
+        target: Target,
         base: Source | None,
         guards: Sequence[str],
         checks: bool,
     ) -> None:
         self.patches = patches
         self.done: list[Carried] = []
-        self._sources = (target, base)
+        self._target = target
+        self._base = base
         self._guards = frozenset(guards)
         self._checks = Checks.ALWAYS if checks else Checks.NEVER
         self._lanes: dict[frozenset[str], Lane] = {}
@@ -75,7 +77,7 @@ class Carrier:
         if not listing.is_enabled(guards):
             on = [name for sign, name in listing.guards if sign == "+"][:1]
             guards = guards.union(on) - {name for sign, name in listing.guards if sign == "-"}
-        lane = self._lanes.setdefault(guards, Lane(*self._sources))
+        lane = self._lanes.setdefault(guards, Lane(self._target.source, self._base))
         for old, carried in zip(
             self.patches[lane.height :], self.done[lane.height :], strict=False
         ):
@@ -109,6 +111,12 @@ class Carrier:
             ):
                 return verbatim._replace(reason="still shared")
             return carried._replace(text=self._rewritten(patch, verdict.changes))
+        if outcome.state == PRESENT and self._target.is_patched_locally(outcome.files):
+            return verbatim._replace(
+                state=KEPT, reason="the tree has it, perhaps not from upstream"
+            )
+        if outcome.state == PRESENT and self._state_before(patch) == PRESENT:
+            return carried._replace(reason=f"{outcome.reason}; so too on the old release")
         if outcome.state == CONFLICT and outcome.optional:
             return verbatim._replace(state=KEPT, reason="it is optional, and conflicts")
         if outcome.state == NOT_NEEDED and self._state_before(patch) == NOT_NEEDED:
@@ -123,6 +131,8 @@ class Carrier:
         before = self.lane().target
         wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
         check_no_marks(before, wanted, "run `vpq rebase --continue`")
+        failed = judge(patch, before, self.lane().base, _UNCHECKED)
+        check_nothing_vanishes(failed, before, wanted, "an Exclude header leaves it out")
         if not wanted:
             raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
         if self._checks is Checks.ALWAYS and (problems := new_problems(before, wanted)):

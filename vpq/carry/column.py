@@ -24,7 +24,7 @@ BLOCKED = "blocked"
 class Cell(NamedTuple):
     state: str
     reason: str = ""
-    notes: tuple[str, ...] = ()
+    hunks: tuple[dict[str, object], ...] = ()
 
 
 def column(
@@ -65,7 +65,7 @@ def _cells(
             outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
         else:
             failed.append(patch.name)
-        yield patch.name, Cell(cell_state(outcome), outcome.reason, outcome.notes)
+        yield patch.name, Cell(cell_state(outcome), outcome.reason, outcome.hunks)
 
 
 def _fails_alike(

@@ -73,7 +73,7 @@ def export(settings: Settings, branch: str | None, onto: str, force: bool) -> tu
 
 
 def import_commits(settings: Settings, commits: str, options: ImportOptions) -> list[str]:
-    tree = Tree(Path(options.repository).resolve()) if options.repository else locate(settings)
+    tree = locate(settings)
     git = _checkout(tree)
     span = commits if ".." in commits else f"{commits}..HEAD"
     rows = git.text("rev-list", "--reverse", "--parents", "--end-of-options", span, "--")

@@ -7,6 +7,10 @@ from email.header import decode_header, make_header
 from email.utils import parseaddr
 from typing import NamedTuple
 
+from vpq.errors import InputError
+from vpq.series.headers import parse_headers
+from vpq.text import split_lines
+
 _NAME_TRAILER = re.compile(r"(?m)^Patch-Name: *(\S+)\n?")
 _MAIL_ONLY = re.compile(
     r"(?im)^(?:From [0-9a-f]{7,} |MIME-Version:|Content-Type:|Content-Transfer-Encoding:).*\n"
@@ -44,6 +48,7 @@ def header_of(message: Message) -> tuple[str, str | None]:
     subject, _, body = _NAME_TRAILER.sub("", message.text).strip().partition("\n\n")
     # A diff that the message quotes must not be read as part of the patch.
     body = re.sub(r"(?m)^(?=diff --|--- |\+\+\+ |@@|---$)", "> ", body.strip("\n"))
+    body = "".join(line if _is_fit_for_header(line) else f" {line}" for line in split_lines(body))
     fields = (
         f"From: {message.author} <{message.email}>\n"
         f"Date: {message.date}\n"
@@ -60,3 +65,12 @@ def _take_field(text: str, names: str) -> tuple[str, str]:
     with suppress(ValueError, LookupError, HeaderParseError):
         value = str(make_header(decode_header(value))) if "=?" in value else value
     return value, text[: found.start()] + text[found.end() :]
+
+
+def _is_fit_for_header(line: str) -> bool:
+    """Prose that starts like one of vpq's fields has to be indented."""
+    try:
+        parse_headers(line, "")
+    except InputError:
+        return False
+    return True

@@ -3,27 +3,28 @@
 import os
 import posixpath
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from vpq.carry.carrier import SKIPPED, Carried, Carrier, HeaderMisfit
 from vpq.carry.origin import nearest_series, written_for
+from vpq.carry.target import Target, find_target
 from vpq.carry.workdir import Progress, WorkDir, exists_already
+from vpq.diff.parse import parse_patch
 from vpq.errors import InputError, Refusal
 from vpq.series.choose import series_root
 from vpq.series.folder import Series
 from vpq.series.order import ORDER_FILE
 from vpq.series.patchfile import PatchFile
 from vpq.settings import BUNDLED, Settings
-from vpq.source import Overlay, Source
+from vpq.source import Overlay
 from vpq.stack.report import CONFLICT, JSON_FORMAT
-from vpq.stack.workspace import active_guards, claim, open_workspace
+from vpq.stack.workspace import active_guards, claim
 from vpq.text import File, digest, encode
-from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index
-from vpq.upstream.release import ReleaseSource, base_source
-from vpq.versions import is_version, normalized, ordered, public
+from vpq.upstream.release import base_source
+from vpq.versions import is_version, ordered
 
 
 class RebaseOptions(NamedTuple):
@@ -60,7 +61,7 @@ class Rebased(NamedTuple):
 
 
 def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased:
-    version, tree = _destination(settings, to)
+    version, tree = find_target(settings, to)
     with _opened(settings, options.dry_run) as (work, settings):
         earlier = None if options.dry_run else work.load()
         if earlier and (earlier.work_files is not None or earlier.version != version):
@@ -114,15 +115,10 @@ class _Rebase:
         self.work, self.progress, self.is_dry_run = work, progress, options.dry_run
         self.series = Series(work.root / progress.source)
         if _digest(self.series) != progress.digest and not progress.is_publishing:
-            hint = "undo that change, or `vpq rebase --abort` and start again"
+            hint = "undo that change; or `vpq rebase --abort`, which drops your resolutions so far"
             raise Refusal(f"{self.series.folder} has changed since the rebase began", hint)
-        index = Index(settings)
-        target = (
-            _unpatched(settings, progress.tree)
-            if progress.tree
-            else ReleaseSource(index, progress.version, whole=True)
-        )
-        base = written_for(settings, index, self.series.version, progress.base)
+        target = Target(settings, progress.version, progress.tree)
+        base = written_for(settings, Index(settings), self.series.version, progress.base)
         origin = base_source(settings, base, whole=True) if base else None
         self.carrier = Carrier(self.series.patches, target, origin, progress.guards, options.checks)
         self.carrier.done += progress.done
@@ -133,8 +129,8 @@ class _Rebase:
             carrier.done.append(Carried(old.name, SKIPPED, "by --skip"))
         else:
             header, changes = self.work.edits(self.progress, carrier.lane().target)
-            patch = PatchFile(old.listing, old.data)
-            patch.patch = old.patch._replace(header=header + "\n" * (header[-1:] not in "\n"))
+            parsed = parse_patch(old.data, old.name)._replace(header=header)
+            patch = PatchFile(old.listing, old.data, parsed)
             try:
                 carrier.done.append(carrier.resolved(patch, changes))
             except HeaderMisfit as error:
@@ -199,29 +195,6 @@ def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir
             if WorkDir(root).clear_litter():
                 settings.listener.note("recovered: cleared up after an interrupted rebase")
         yield WorkDir(root), settings
-
-
-def _destination(settings: Settings, to: str | None) -> tuple[str, str | None]:
-    """The version to write, and the user's own tree if that stands in for the release."""
-    if to and not is_version(to) and to != "latest":
-        if not os.path.isdir(to):
-            raise InputError(f"{to} is neither a version nor a tree", "write it like 0.35.0")
-        settings, to = settings._replace(tree=to, venv=None, python=None), None
-    wanted = public(normalized(to)) if to and to != "latest" else None
-    if to is None or (wanted and (settings.names_a_tree or ordered(wanted).is_prerelease)):
-        with suppress(*[NoTree] if to else []), open_workspace(settings) as workspace:
-            version = public(workspace.version) if workspace.version else wanted
-            if version is None:
-                raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
-            if wanted in (None, version):
-                settings.listener.note(f"rebasing onto {workspace.title}")
-                return version, str(workspace.tree.root)
-    return public(Index(settings).release(to or "latest").version), None
-
-
-def _unpatched(settings: Settings, tree: str) -> Source:
-    with open_workspace(settings._replace(tree=tree, venv=None, python=None)) as workspace:
-        return workspace.tree if workspace.is_lost else workspace.stack.at(0)
 
 
 def _digest(series: Series) -> str:

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.carry.carrier import Carried
-from vpq.errors import InputError, Refusal
+from vpq.errors import InputError, Refusal, some
 from vpq.layout import is_junk
 from vpq.source import Overlay, Source
 from vpq.text import File, decode_saved, encode
 from vpq.tree import disk
 from vpq.tree.files import read_file
 from vpq.tree.transaction import Transaction
-from vpq.upstream.cache import discard
 from vpq.upstream.checkout import python_files, write_files
 
 _FORMAT = 1
@@ -73,7 +72,7 @@ class WorkDir:
         """Save first, so that the last resolution is safe before its work tree goes."""
         self.save(progress._replace(work_files=None))
         paths = _work_files(marked)
-        discard(self.tree)
+        disk.discard(self.tree)
         self.tree.mkdir()
         write_files(marked, paths, self.tree)
         self.save(progress._replace(work_files=tuple(paths)), {self.header: File(encode(header))})
@@ -86,9 +85,13 @@ class WorkDir:
                 f"the work tree in {self.folder} is gone", "`vpq rebase --abort`, and start again"
             )
         found = (os.path.join(top, name) for top, _, names in os.walk(self.tree) for name in names)
-        paths = {*(progress.work_files or ()), *(os.path.relpath(p, self.tree) for p in found)}
-        files = {path: read_file(self.tree / path) for path in sorted(paths) if not is_junk(path)}
-        return decode_saved(header.data), {p: f for p, f in files.items() if f != before.read(p)}
+        new = (path for each in found if not is_junk(path := os.path.relpath(each, self.tree)))
+        files = {
+            path: read_file(self.tree / path)
+            for path in sorted({*(progress.work_files or ()), *new})
+        }
+        text = decode_saved(header.data, str(self.header)).rstrip("\r\n")
+        return text and f"{text}\n\n", {p: f for p, f in files.items() if f != before.read(p)}
 
     def publish(self, progress: Progress, files: Mapping[str, File]) -> None:
         if not progress.is_publishing:
@@ -112,22 +115,24 @@ class WorkDir:
     def clear_litter(self) -> bool:
         is_litter = self.folder.exists() and not self._state.exists()
         if is_litter:
-            discard(self.folder)
+            disk.discard(self.folder)
         return is_litter
 
     def _remove(self) -> None:
         """Without its state the rest is litter, which the next rebase clears."""
         disk.remove(str(self._state))
-        discard(self.folder)
+        disk.discard(self.folder)
 
 
 def exists_already(folder: Path) -> Refusal:
-    return Refusal(f"{folder} exists already", "--force replaces it")
+    inside = sorted(os.listdir(folder)) if folder.is_dir() else []
+    hint = f"move it away; or --force deletes all that it holds: {some(inside, 20)}"
+    return Refusal(f"{folder} exists already", hint)
 
 
 def _work_files(marked: Overlay) -> list[str]:
     """All Python files, for finding where code went. Offline, those of the patch have to do."""
-    own = sorted(path for path, file in marked.changes.items() if file)
+    own = sorted(marked.changes)
     python = python_files(marked)
     try:
         marked.prefetch(python)

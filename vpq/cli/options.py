@@ -48,7 +48,9 @@ strip_option = click.option(
     "-p", "--strip", type=click.IntRange(0), metavar="N", help="Drop N leading folders from paths."
 )
 exclude_option = click.option("--exclude", metavar="GLOB", multiple=True, help="Leave files out.")
-repo_option = click.option("--repo", metavar="URL", help="A repository other than vLLM's own.")
+repo_option = click.option(
+    "--repo", metavar="URL", envvar="VPQ_REPO", help="A repository other than vLLM's own."
+)
 command_argument = click.argument("words", nargs=-1, metavar="-- CMD...", type=click.UNPROCESSED)
 
 

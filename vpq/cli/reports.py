@@ -35,7 +35,7 @@ def show_status(report: Report) -> None:
     say(f"fingerprint {report.fingerprint}")
 
 
-def show_moves(report: Report) -> None:
+def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply")) -> None:
     for patch in report.popped:
         if patch.state == states.LOST:
             _row("forgot", patch, patch.reason)
@@ -47,8 +47,8 @@ def show_moves(report: Report) -> None:
         if patch.state == states.CONFLICT:
             _row(patch.state, patch)
         else:
-            is_planned = report.is_dry_run and patch.state == states.APPLIED
-            _row("would apply" if is_planned else patch.state, patch, patch.reason)
+            is_done = patch.state == states.APPLIED
+            _row(verbs[report.is_dry_run] if is_done else patch.state, patch, patch.reason)
         # The error itself tells of a conflict that fails the command.
         for note in patch.notes if states.is_settled(patch) else ():
             say(f"  {note}")

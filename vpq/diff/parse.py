@@ -9,6 +9,7 @@ from vpq.diff.model import FileDiff, Patch
 from vpq.diff.sections import read_section
 from vpq.diff.unpack import patch_lines
 from vpq.errors import InputError
+from vpq.layout import is_junk
 
 _MAIL_START = re.compile(r"From [0-9a-f]{7,} |commit [0-9a-f]{40}\b")
 _FENCE = re.compile(r"(?:```|~~~)")
@@ -80,7 +81,7 @@ def _read(lines: list[str]) -> list[Patch]:
         if files and _MAIL_START.match(line):
             patches.append(Patch(_as_header(header), tuple(files), tuple(warnings)))
             header, files, warnings, after_hunk = [], [], [], False
-        _check_prose(line, at + 1, after_hunk, warnings)
+        _check_prose(line, at + 1, bool(files), after_hunk, warnings)
         after_hunk = after_hunk and not _FENCE.match(line) and line != "-- \n"
         if binary := _BINARY_NOTICE.match(line):
             files.append(FileDiff(binary[1], binary[1], unsupported="a binary file", verbatim=line))
@@ -95,7 +96,9 @@ def _read(lines: list[str]) -> list[Patch]:
     return patches
 
 
-def _check_prose(line: str, number: int, after_hunk: bool, warnings: list[str]) -> None:
+def _check_prose(
+    line: str, number: int, after_file: bool, after_hunk: bool, warnings: list[str]
+) -> None:
     for pattern, kind in _OTHER_FORMATS:
         if pattern.match(line):
             hint = "make it again with `diff -u` or `git diff`"
@@ -108,9 +111,13 @@ def _check_prose(line: str, number: int, after_hunk: bool, warnings: list[str]) 
             f"line {number}: this looks like part of a diff, but belongs to no hunk",
             "a line above it may have been wrapped, or have lost its first character",
         )
-    if line.startswith("Only in "):
-        warnings.append(f"line {number}: a file is only named, not included; use `diff -N`")
-    elif re.match(r"[>\s]+@@ -\d", line):
+    if (only := re.match(r"Only in (.+?): (.+)", line)) and not is_junk(f"{only[1]}/{only[2]}"):
+        cause = f"line {number}: {only[2]} is only named, and its content is not in the diff"
+        raise InputError(cause, "make the diff again with -N, or delete that line")
+    if re.match(r"[>\s]+@@ -\d", line):
+        if after_file:
+            hint = "put it back as diff wrote it, or move it above the diff if it is prose"
+            raise InputError(f"line {number}: this hunk is indented or quoted", hint)
         warnings.append(f"line {number}: an indented or quoted hunk is taken as prose")
 
 

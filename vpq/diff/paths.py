@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vpq.diff.model import FileDiff, Patch
 from vpq.errors import Refusal, some
-from vpq.layout import PACKAGE, TOP_LEVEL
+from vpq.layout import PACKAGE, TOP_LEVEL, is_off_limits
 from vpq.source import Source
 
 
@@ -34,10 +34,7 @@ def map_paths(patch: Patch, source: Source, strip: int | None = None) -> Patch:
         if result == mapping.prefix:
             hint = "write all its paths from the folder that holds vllm/, as in a/vllm/envs.py"
             raise Refusal(f"{path} has fewer leading folders than the patch's other paths", hint)
-        guarded = any(
-            part in (".git", ".vpq", ".vpq-journal") for part in result.lower().split("/")
-        )
-        if guarded or (path.startswith("/") and "vllm" not in _parts(path)):
+        if is_off_limits(result) or (path.startswith("/") and "vllm" not in _parts(path)):
             raise _outside(path)
         return result
 
@@ -79,6 +76,8 @@ def _choose(
         named = (m for m in candidates if not m.prefix and _top(m(written[0])) in TOP_LEVEL)
         return next(named, candidates[0])
     winners = {mapping(written[0]): mapping for mapping in candidates if fits[mapping] == best}
+    if written[0].startswith(("a/", "b/")) and _top(usual(written[0])) in TOP_LEVEL:
+        winners = {"": usual} if usual in winners.values() else winners
     if len(winners) > 1:
         raise Refusal(
             f"{written[0]} could mean {' or '.join(winners)}",
@@ -120,6 +119,8 @@ def _fit(mapping: _Mapping, files: Sequence[FileDiff], source: Source) -> tuple[
         paths = [mapping(path) for path in file.paths if source.covers(mapping(path))]
         if file.old_path:
             existing += any(source.exists(path) for path in paths)
-        elif paths and "/" in mapping(file.path).removeprefix(mapping.prefix):
-            folders += source.has_folder(paths[0].rpartition("/")[0])
+        elif paths and "/" in (written := paths[0].removeprefix(mapping.prefix)):
+            # The package has a benchmarks/ too, but a new file there is most likely the outer one.
+            is_outer = mapping.prefix and _top(written) in TOP_LEVEL
+            folders += not is_outer and source.has_folder(paths[0].rpartition("/")[0])
     return existing, folders

@@ -32,12 +32,17 @@ def read_section(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Fi
         old, new = _git_names(lines[first], fields)
     hunks: list[Hunk] = []
     has_names = starts_file(lines, at)
+    name_lines = lines[at : at + 2]
     if has_names:
         old, new = _name(lines[at]), _name(lines[at + 1])
         at += 2
     while (has_names or old) and (start := _next_hunk(lines, at)) is not None:
         hunk, at = read_hunk(lines, start, warnings)
         hunks.append(hunk)
+    if has_names:
+        # `diff -N` dates a missing file 1970, but so do reproducible images a real one.
+        old = None if _EPOCH.search(name_lines[0]) and not any(h.old for h in hunks) else old
+        new = None if _EPOCH.search(name_lines[1]) and not any(h.new for h in hunks) else new
 
     file = _with_fields(FileDiff(old, new, tuple(hunks)), fields, first + 1)
     if at < len(lines) and lines[at].startswith(("GIT binary patch", "Binary files ")):
@@ -71,9 +76,7 @@ def _name(line: str) -> str | None:
     text = line[4:].strip()
     quoted = re.match(QUOTED, text)
     name = unquote(quoted[0]) if quoted else _TIMESTAMP.sub("", text).replace("\\", "/").strip()
-    return (
-        None if name in ("/dev/null", "a/dev/null", "b/dev/null") or _EPOCH.search(line) else name
-    )
+    return None if name in ("/dev/null", "a/dev/null", "b/dev/null") else name
 
 
 def _git_names(line: str, fields: dict[str, str]) -> tuple[str | None, str | None]:

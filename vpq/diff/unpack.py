@@ -16,10 +16,7 @@ def patch_lines(data: bytes) -> list[str]:
         data = _gunzip(data)
     if len(data) > MAX_PATCH_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_PATCH_BYTES >> 20} MiB", "split it")
-    try:
-        text = decode_saved(data)
-    except UnicodeDecodeError:
-        raise InputError("it is damaged UTF-16 text", "save it again as UTF-8") from None
+    text = decode_saved(data, "it")
     if "\x1b[" in text and re.search(r"^\x1b\[[0-9;]*m@@ ", text, re.MULTILINE):
         text = _COLOUR.sub("", text)
     if "\n" not in text:

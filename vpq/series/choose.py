@@ -7,7 +7,7 @@ from vpq.errors import InputError, Refusal, some
 from vpq.series.folder import Series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings, folders_upward
-from vpq.versions import is_version, normalized, ordered, public
+from vpq.versions import is_version, known_version, normalized, ordered, public
 
 
 class NoSeries(InputError):
@@ -53,12 +53,8 @@ def choose_series(settings: Settings, version: str | None, create: bool = False)
         folder = root
     elif settings.from_version:
         folder = folder_named(root, settings.from_version)
-    elif version is None:
-        raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
-    elif (root / version / ORDER_FILE).is_file():
-        folder = root / version
     else:
-        folder = _nearest_folder(root, version, create)
+        folder = _folder_for(root, known_version(version), create)
     series = Series(folder, is_bundled=settings.series == BUNDLED or _is_installed(folder))
     if version and series.version and not _is_same(series.version, version):
         series.is_foreign = True
@@ -87,7 +83,9 @@ def _available(folders: dict[str, Path]) -> str:
     return f"it has {some(names)}" if names else "`vpq new` or `vpq import` starts one"
 
 
-def _nearest_folder(root: Path, version: str, create: bool) -> Path:
+def _folder_for(root: Path, version: str, create: bool) -> Path:
+    if (root / version / ORDER_FILE).is_file():
+        return root / version
     folders = version_folders(root)
     wanted = ordered(version)
     by_version = {ordered(name): folder for name, folder in folders.items()}

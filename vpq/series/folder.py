@@ -15,10 +15,10 @@ PATCH_SUFFIXES = (".patch", ".diff", ".patch.gz", ".diff.gz")
 
 
 class Series:
-    def __init__(self, folder: Path, is_foreign: bool = False, is_bundled: bool = False) -> None:
+    def __init__(self, folder: Path, is_bundled: bool = False) -> None:
         self.folder = folder
         # It was written for another version than the one that it is used on.
-        self.is_foreign = is_foreign
+        self.is_foreign = False
         self.is_bundled = is_bundled
         self.version = folder.name.removeprefix("v") if is_version(folder.name) else None
         self.root = folder.parent if self.version else folder

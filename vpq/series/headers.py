@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from vpq.errors import InputError
+from vpq.layout import is_off_limits
 from vpq.text import split_lines
 
 _FIELD = re.compile(r"([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)", re.DOTALL)
@@ -112,10 +113,11 @@ def _condition(name: str, value: str) -> Condition:
     if not texts or not all(text.strip() for text in texts) or not re.search("[./]", path):
         hint = f'write it like `{name}: vllm/envs.py "TEXT"`, or indent it if it is prose'
         raise InputError(f"{name} needs a path and at least one text", hint)
-    if path.startswith("/") or "\0" in path or {"..", ".git", ".vpq"} & set(path.split("/")):
+    path = path.removeprefix("./")
+    if is_off_limits(path):
         hint = "write its path from the folder that holds vllm/"
         raise InputError(f"{name} names {path}, which is outside vLLM's source", hint)
-    return Condition(path.removeprefix("./"), tuple(texts))
+    return Condition(path, tuple(texts))
 
 
 def _truth(value: str) -> bool:

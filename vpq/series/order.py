@@ -85,10 +85,7 @@ class Order(NamedTuple):
 def parse_order(data: bytes, where: str) -> Order:
     lines: list[tuple[str, Listing | None]] = []
     seen: dict[str, int] = {}
-    try:
-        text = decode_saved(data)
-    except UnicodeDecodeError:
-        raise InputError(f"{where} is damaged UTF-16 text", "save it again as UTF-8") from None
+    text = decode_saved(data, where)
     for number, line in enumerate(split_lines(re.sub("\r(?!\n)", "\n", text)), 1):
         try:
             listing = _listing(line)

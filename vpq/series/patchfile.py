@@ -14,17 +14,26 @@ if TYPE_CHECKING:
 
 
 class PatchFile:
-    def __init__(self, listing: Listing, data: bytes) -> None:
+    def __init__(
+        self,
+        listing: Listing,
+        data: bytes,
+        parsed: "Patch | None" = None,
+        headers: "Headers | None" = None,
+    ) -> None:
+        """`parsed` and `headers` stand in for what `data` says."""
         self.listing = listing
         self.name = listing.name
         self.data = data
+        self._parsed = parsed
+        self._headers = headers
 
     @cached_property
     def patch(self) -> "Patch":
         """With its paths as they are written."""
         from vpq.diff.parse import parse_patch
 
-        patch = parse_patch(self.data, self.name)
+        patch = self._parsed or parse_patch(self.data, self.name)
         return patch.reversed() if self.listing.reverse else patch
 
     @cached_property
@@ -42,7 +51,7 @@ class PatchFile:
     def headers(self) -> "Headers":
         from vpq.series.headers import parse_headers
 
-        return parse_headers(self.header, self.name)
+        return self._headers or parse_headers(self.header, self.name)
 
 
 def read_patch_bytes(path: Path | str, *hints: str) -> bytes:

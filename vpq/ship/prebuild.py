@@ -3,13 +3,14 @@
 import os
 from typing import NamedTuple
 
-from vpq.errors import InputError, Refusal, some
+from vpq.errors import Refusal, some
 from vpq.layout import is_native
 from vpq.settings import Settings
-from vpq.stack.push import PushOptions, commit_push, plan_whole_series
-from vpq.stack.report import Failure, Report, changed_files
+from vpq.ship.whole import plan_whole_series
+from vpq.stack.push import PushOptions, commit_push
+from vpq.stack.report import Report, changed_files
 from vpq.stack.workspace import Workspace, open_workspace
-from vpq.versions import patched_version
+from vpq.versions import known_version, patched_version
 
 _OVERRIDE = "VLLM_VERSION_OVERRIDE"
 _OLDER_OVERRIDE = "SETUPTOOLS_SCM_PRETEND_VERSION"
@@ -26,28 +27,12 @@ def prebuild(
 ) -> Prebuilt:
     with open_workspace(settings, write=True) as workspace:
         report = plan_whole_series(workspace, workspace.series(), options)
-        if options.checks:
-            _check_result(workspace, report)
         if native := [path for path in changed_files(report.patches) if is_native(path)]:
             _check_compiles(native)
             settings.listener.note(f"the series changes native code: {some(native)}")
         environment = _pin(workspace, report, local) if will_build else {}
         commit_push(workspace, None)
     return Prebuilt(report, environment)
-
-
-def _check_result(workspace: Workspace, report: Report) -> None:
-    from vpq.place.checks import new_problems
-
-    stack = workspace.stack
-    changes = {path: stack.files.read(path) for path in stack.originals}
-    if problems := new_problems(stack.at(0), changes):
-        raise Failure(
-            report._replace(pushed=(), popped=()),
-            "the patched source fails the static checks; nothing was changed",
-            "correct the patches; --no-checks accepts it",
-            details=(line for problem in problems for line in problem.describe()),
-        )
 
 
 def _check_compiles(native: list[str]) -> None:
@@ -62,9 +47,7 @@ def _check_compiles(native: list[str]) -> None:
 
 
 def _pin(workspace: Workspace, report: Report, local: str | None) -> dict[str, str]:
-    version = os.environ.get(_OVERRIDE) or report.version
-    if version is None:
-        raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
+    version = known_version(os.environ.get(_OVERRIDE) or report.version)
     pinned = patched_version(version, str(report.fingerprint), local)
     workspace.listener.note(f"building as {pinned}")
     setup = workspace.tree.read("setup.py")

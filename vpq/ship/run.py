@@ -12,8 +12,9 @@ from vpq.layout import PACKAGE, is_build
 from vpq.process import with_path_entry
 from vpq.series.folder import Series
 from vpq.settings import Settings
+from vpq.ship.whole import plan_whole_series
 from vpq.stack.commit import pending_changes
-from vpq.stack.push import PushOptions, plan_whole_series
+from vpq.stack.push import PushOptions
 from vpq.stack.report import CONFLICT
 from vpq.stack.workspace import Workspace, open_workspace, vllm_cache_root
 from vpq.text import digest, digest_of

@@ -6,14 +6,15 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.errors import InputError
+from vpq.errors import InputError, Refusal
 from vpq.layout import VERSION_FILE
 from vpq.series.choose import choose_series
 from vpq.settings import Settings
 from vpq.ship.repack import repack
+from vpq.ship.whole import check_whole_series
 from vpq.source import Overlay
 from vpq.stack.push import PushOptions
-from vpq.stack.report import Report, changed_files, conflict_failure, fingerprint, is_settled
+from vpq.stack.report import Report, changed_files, fingerprint
 from vpq.stack.survey import in_series_order
 from vpq.stack.trial import Trial, base_for, rules_for
 from vpq.stack.workspace import active_guards
@@ -56,7 +57,7 @@ def build_wheel(
         changes |= _metadata(archive, old_stem, new_stem, manifest, changes)
         path = Path(os.path.abspath(folder), f"{new_stem}-{tags}")
         repack(archive, path, (f"{old_stem}.", f"{new_stem}."), changes, settings.listener)
-    return Built(report._replace(tree=str(path)), path)
+    return Built(report, path)
 
 
 def _original(settings: Settings, given: str) -> Path:
@@ -79,6 +80,8 @@ def _name_parts(path: Path, archive: zipfile.ZipFile) -> tuple[str, str, str]:
     is_vllm = stem and {"vllm/__init__.py", stem[0].replace("RECORD", "METADATA")} <= names
     if not stem or not is_vllm or len(parts) < 3 or not path.name.endswith(".whl"):
         raise InputError(f"{path} is not a wheel of vLLM, under its own name", "check the file")
+    if stem[0].replace("RECORD", MANIFEST_FILE) in names:
+        raise Refusal(f"{path} is patched already", "start from the wheel that it was made from")
     return stem[1], stem[2], parts[2]
 
 
@@ -90,12 +93,8 @@ def _patch(settings: Settings, version: str, result: Overlay, options: PushOptio
     outcomes = tuple(verdict.outcome for verdict in trial.run())
     rows = tuple(in_series_order(series, guards, outcomes))
     mark = fingerprint(version, rows, result)
-    report = Report("", version, str(series.folder), mark, rows, pushed=outcomes)
-    if failed := [outcome for outcome in outcomes if not is_settled(outcome)]:
-        hint = "`vpq rebase` carries a series to a new version; `vpq prebuild` builds from source"
-        raise conflict_failure(
-            report._replace(is_dry_run=True), failed, "no wheel was written", hint
-        )
+    report = Report(None, version, str(series.folder), mark, rows, pushed=outcomes)
+    check_whole_series(report, result.below, result.changes, options)
     return report
 
 

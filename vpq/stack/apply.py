@@ -33,7 +33,7 @@ def apply(settings: Settings, given: Sequence[tuple[str, bytes]], options: Apply
     with open_workspace(settings, write=not options.dry_run) as workspace:
         stack = workspace.stack
         if workspace.is_replaced:
-            start_afresh(stack)
+            start_afresh(stack, workspace.listener)
         result = Overlay(stack.files)
         ordered = patches[::-1] if options.reverse else patches
         trial = Trial(ordered, result, rules, base_for(settings, options.base), settings.listener)
@@ -66,5 +66,5 @@ def _patch(name: str, data: bytes, options: ApplyOptions) -> PatchFile:
     patch = PatchFile(Listing(name, options.strip, options.reverse), data)
     # Conditions and markers speak of putting a patch in, not of taking it out.
     headers = Headers() if options.reverse else patch.headers
-    patch.headers = headers._replace(exclude=(*patch.headers.exclude, *options.exclude))
-    return patch
+    exclude = (*patch.headers.exclude, *options.exclude)
+    return PatchFile(patch.listing, data, headers=headers._replace(exclude=exclude))

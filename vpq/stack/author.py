@@ -87,7 +87,7 @@ def make_room(
     if workspace.is_lost and stack.expected():
         workspace.check_not_lost()
     elif workspace.is_lost:
-        start_afresh(stack)
+        start_afresh(stack, workspace.listener)
     check_resolved(workspace)
     if not edits_are_wanted:
         workspace.check_not_edited()
@@ -155,7 +155,7 @@ def _unlink(workspace: Workspace, paths: list[str]) -> None:
 
 def _original(workspace: Workspace, path: str) -> File | None:
     stack, tree = workspace.stack, workspace.tree
-    if stack.has_snapshot and stack.snapshot.has_original(path):
+    if stack.has_snapshot and stack.snapshot.can_restore(path):
         return stack.snapshot.original(path)
     baseline = Baseline(workspace)
     is_edited = path in baseline.edited_by_local_evidence()

@@ -105,8 +105,7 @@ class Baseline:
         if version is None:
             raise InputError("the version of vLLM is unknown")
         release = ReleaseSource(Index(self._workspace.settings), public(version))
-        is_source = not tree.is_install and (tree.root / "setup.py").exists()
-        return release.unpacked if is_source else release.package
+        return release.unpacked if tree.is_source else release.package
 
     def _on_disk(self) -> Iterator[str]:
         return (path for path, _ in self._tree.walk(self._skipped))

@@ -18,7 +18,7 @@ from vpq.stack.baseline import Baseline
 from vpq.stack.refresh import Draft, draft_at, rewrite
 from vpq.stack.rescue import before_edits, end_capture
 from vpq.stack.stack import Files
-from vpq.stack.workspace import Workspace, open_workspace
+from vpq.stack.workspace import CAPTURING, Workspace, open_workspace
 from vpq.text import decode
 from vpq.tree.locate import interpreter_folder
 
@@ -63,16 +63,17 @@ def _run(workspace: Workspace, command: Sequence[str]) -> None:
     """In the user's own folder, with this tree as the vLLM that Python finds first."""
     tree = workspace.tree
     environment = with_path_entry(os.environ, "PATH", interpreter_folder(workspace.settings))
-    environment["PYTHONDONTWRITEBYTECODE"] = "1"
+    environment |= {"PYTHONDONTWRITEBYTECODE": "1", CAPTURING: str(tree.root)}
+    neighbours = set(os.listdir(tree.root))
     with tempfile.TemporaryDirectory() as scratch:
         # The rest of a site-packages may be for another Python than the script's.
         Path(scratch, "vllm").symlink_to(tree.root / "vllm")
         found_in = scratch if tree.is_install else str(tree.root)
         code = run_command(command, with_path_entry(environment, "PYTHONPATH", found_in))
+    if not tree.is_source and (new := sorted(set(os.listdir(tree.root)) - neighbours)):
+        workspace.listener.warn(f"left out, and left in place, beside vllm/: {some(new)}")
     if code:
-        raise CommandFailed(
-            code, f"{command[0]} failed with exit code {code}; the tree was put back"
-        )
+        raise CommandFailed(code, f"{command[0]} failed with exit code {code}")
 
 
 def _record_script(
@@ -81,15 +82,15 @@ def _record_script(
     if workspace.is_replaced:
         raise Refusal(f"{command[0]} reinstalled vLLM", "capture a script that only edits files")
     stack = workspace.stack
-    backups = _backups(workspace)
-    if backups:
-        workspace.listener.note(
-            f"removing the script's backups, which pop replaces: {some(backups)}"
-        )
-    edited = [*stack.edited_others(), *{VERSION_FILE}.intersection(stack.snapshot.changed)]
-    others = before_edits(
-        stack, [p for p in edited if p not in backups and p not in stack.originals]
-    )
+    if unrecordable := _beyond_repair(workspace):
+        hint = "a patch holds only text files; take that step out of the script"
+        raise Refusal(f"{command[0]} changed {some(unrecordable)}", hint)
+    if backups := _backups(workspace):
+        workspace.listener.note(f"removing the script's backups: {some(backups)}")
+    edited = [path for path in _changed(workspace) if path not in backups]
+    if junk := sorted(set(stack.snapshot.changed).difference(edited, backups, stack.originals)):
+        workspace.listener.warn(f"left out as leftovers or build output: {some(junk)}")
+    others = before_edits(stack, [path for path in edited if path not in stack.originals])
     if not others and not stack.edited_held():
         raise Refusal(
             f"{command[0]} changed nothing in {workspace.tree.root}",
@@ -117,32 +118,47 @@ def _record(
 def _put_back(workspace: Workspace) -> None:
     stack = workspace.stack
     if stack.state.is_capturing and not workspace.is_replaced:
-        changed = {
-            *stack.edited(),
-            *_backups(workspace),
-            *{VERSION_FILE} & {*stack.snapshot.changed},
-        }
-        stack.files.changes |= before_edits(stack, sorted(changed))
+        if lost := _beyond_repair(workspace):
+            workspace.listener.warn(
+                f"can't put back {some(lost)}; undo that, or reinstall vLLM "
+                "(with uv, after `uv cache clean vllm`)"
+            )
+        new = (
+            p for p in stack.snapshot.changed if stack.snapshot.is_new(p) and not p.endswith(".log")
+        )
+        changed = sorted({*_changed(workspace), *new})
+        stack.files.changes |= before_edits(stack, changed)
         end_capture(stack).commit()
+        if changed:
+            workspace.listener.note(f"put back {some(changed)}")
+
+
+def _changed(workspace: Workspace) -> list[str]:
+    """A build rewrites the version file too, but here it can only be the script."""
+    stack = workspace.stack
+    return [*stack.edited(), *{VERSION_FILE}.intersection(stack.snapshot.changed)]
+
+
+def _beyond_repair(workspace: Workspace) -> list[str]:
+    snapshot = workspace.stack.snapshot
+    lost = (path for path in snapshot.changed if not snapshot.can_restore(path))
+    return [path for path in lost if not path.endswith((".log", ".orig", ".rej", ".bak"))]
 
 
 def _backups(workspace: Workspace) -> list[str]:
-    """New files that are named after a changed one, and hold what that one held."""
-    stack, snapshot = workspace.stack, workspace.stack.snapshot
-    old = [p for p in snapshot.changed if not snapshot.is_new(p) and snapshot.has_original(p)]
+    """New files that have a changed one's name with an ending added, and what that one held."""
+    tree, snapshot = workspace.tree, workspace.stack.snapshot
+    changed = [path for path in snapshot.changed if snapshot.can_restore(path)]
+    originals = {path: file.data for path in changed if (file := snapshot.original(path))}
 
     def is_backup(path: str) -> bool:
-        file = stack.tree.read(path)
-        originals = (
-            snapshot.original(p)
-            for p in old
-            if stack.tree.read(p) and path.startswith(p.removesuffix(".py"))
-        )
-        return path.endswith((".orig", ".rej", ".bak")) or any(
-            file and original and file.data == original.data for original in originals
+        file = tree.read(path)
+        earlier = (data for name, data in originals.items() if path.startswith(name))
+        return path.endswith((".orig", ".rej", ".bak")) or (
+            file is not None and file.data in earlier
         )
 
-    return [path for path in snapshot.changed if snapshot.is_new(path) and is_backup(path)]
+    return [path for path in changed if path not in originals and is_backup(path)]
 
 
 def _marker(draft: Draft) -> Condition | None:

@@ -60,8 +60,7 @@ class Cleaner:
 
     def _placed(self, name: str, patch: Patch) -> Patch:
         """Only the source can give a hunk its line numbers, or show that a short one is whole."""
-        last = PatchFile(Listing(name), render_patch(patch))
-        last.patch = patch
+        last = PatchFile(Listing(name), render_patch(patch), patch)
         below = [each for each in self._series.enabled(()) if each.parts[1]] + self._cleaned
         source = patched(self._source, below)
         verdict = judge(last, source, None, Rules(checks=Checks.NEVER))

@@ -76,7 +76,10 @@ def _put_record(
             transaction.put(ORIGINAL_RECORD, None)
         return state._replace(record=None)
     first = tree.record
-    if state.record:
+    if state.record and stack.recorded and stack.recorded.stamp.record != digest(first.data):
+        # Another tool has edited it, and its rows have to stay.
+        first = first.updated(Stack(tree).files_at(0, stack.recorded.originals))
+    elif state.record:
         if saved is None or digest(saved.data) != state.record:
             raise damaged(tree.root, ORIGINAL_RECORD)
         first = Record(saved.data)

@@ -28,8 +28,9 @@ def marker_problems(
     moves: Sequence[str],
     before: Source,
     after: Source | None,
+    is_present: bool = False,
 ) -> Iterator[str]:
-    """`after` is None for a patch that is in already. `moves` are files that its hunks went to."""
+    """`moves` are files that the hunks went to. A patch that conflicts has no `after`."""
     for marker in markers:
         for text in marker.texts:
             paths, wanted = [marker.path, *moves], times_added(text, marker.path, patch)
@@ -37,9 +38,10 @@ def marker_problems(
             where = f'{marker.path}: the marker "{text}"'
             if wanted <= 0:
                 yield f"{where} is not added by this patch; correct its Marker header"
-            elif after is None and found != wanted:
-                yield f"{where} is there {found} times, but the patch adds it {wanted} times"
-            elif after and found:
+            elif is_present:
+                if found != wanted:
+                    yield f"{where} is there {found} times, but the patch adds it {wanted} times"
+            elif found:
                 yield f"{where} is in the file without the rest of the change"
             elif after and _count(text, paths, after) != wanted:
                 yield f"{where} would not be there as often as the patch adds it"

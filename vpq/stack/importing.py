@@ -57,7 +57,7 @@ def import_patches(
         for patch in patches:
             name, data = (
                 _plain_name(options.name or patch.listing.name),
-                cleaner.clean(_parsed(patch), patch.fields),
+                cleaner.clean(PatchFile(patch.listing, patch.data, patch.mail), patch.fields),
             )
             if series.path_of(name) in writes:
                 raise Refusal(f"two of the patches are named {name}", "import one with --name")
@@ -129,13 +129,6 @@ def _split(incoming: Incoming, options: ImportOptions) -> Iterator[Incoming]:
             "-"
         )
         yield Incoming(listing._replace(name=name), incoming.data, fields, mail)
-
-
-def _parsed(incoming: Incoming) -> PatchFile:
-    patch = PatchFile(incoming.listing, incoming.data)
-    if incoming.mail:
-        patch.patch = incoming.mail.reversed() if incoming.listing.reverse else incoming.mail
-    return patch
 
 
 def slug(subject: str) -> str:

@@ -106,10 +106,11 @@ class _Judge:
         left_out = {file.path for file in self.selection.left_out}
         markers = [marker for marker in self.headers.markers if marker.path not in left_out]
         moves = list({each.path for each in fit.placements}.difference(paths))
-        after = None if fit.is_present else Overlay(self.source, fit.changes)
-        found = marker_problems(markers, self.selection.patch, moves, self.source, after)
-        # Where a hunk conflicts, it is no news that its marker would be missing.
-        return [conflict(each) for each in found if not fit.conflicts or "would not" not in each]
+        after = Overlay(self.source, fit.changes) if not fit.conflicts else None
+        found = marker_problems(
+            markers, self.selection.patch, moves, self.source, after, fit.is_present
+        )
+        return list(map(conflict, found))
 
     def _needs_checks(self, fit: Fit) -> bool:
         checks = self.rules.checks
@@ -127,7 +128,12 @@ class _Judge:
         placements = (*(fit.placements if fit else ()), *problems)
         changes = fit.changes if fit else {}
         placed = [each.path for each in placements if each.path] or self.selection.paths
-        files = tuple(sorted({*placed, *changes}))
+        renamed = (
+            f.old_path
+            for f in self.selection.patch.files
+            if f.old_path and f.old_path != f.path and not f.is_copy
+        )
+        files = tuple(sorted({*placed, *renamed, *changes}))
         told = _worth_telling(placements, state)
         notes = tuple(line for each in told for line in each.describe())
         outcome = Outcome(

@@ -1,4 +1,4 @@
-"""Looking at a series and rearranging it: `series`, `files`, `header`, `rename` and `delete`."""
+"""Looking at a series and rearranging it: `files`, `header`, `rename` and `delete`."""
 
 from collections.abc import Callable
 

@@ -20,18 +20,20 @@ def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = Fal
             height = names.index(find_name(goal, names, "the stack")) + 1
         else:
             height = 0 if goal is None else max(len(names) - goal, 0)
-        popped = plan_pop(workspace, height, force and not dry_run)
+        popped = plan_pop(workspace, height, force, dry_run)
         if not dry_run:
             workspace.commit()
         rows = [*(entry.outcome for entry in stack.entries), *map(_after_pop, reversed(popped))]
         return workspace.report(None, rows)._replace(popped=popped, is_dry_run=dry_run)
 
 
-def plan_pop(workspace: Workspace, height: int, force: bool) -> tuple[Outcome, ...]:
+def plan_pop(
+    workspace: Workspace, height: int, force: bool, dry_run: bool = False
+) -> tuple[Outcome, ...]:
     stack = workspace.stack
     if workspace.is_lost:
         lost = recorded_outcomes(workspace, None)
-        start_afresh(stack)
+        start_afresh(stack, workspace.listener)
         return tuple(reversed(lost))
     leaving = stack.entries[height:]
     if not leaving:
@@ -44,9 +46,10 @@ def plan_pop(workspace: Workspace, height: int, force: bool) -> tuple[Outcome, .
                 f"popping would drop edits that are in no patch: {some(edited)}",
                 "`vpq refresh` keeps them; --force saves them to a file and pops",
             )
-        from vpq.stack.rescue import set_aside
+        if not dry_run:
+            from vpq.stack.rescue import set_aside
 
-        set_aside(stack, edited, workspace.settings)
+            set_aside(stack, edited, workspace.listener)
     stack.pop_to(height)
     stack.state = stack.state._replace(is_complete=False)
     return tuple(entry.outcome for entry in reversed(leaving))

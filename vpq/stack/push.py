@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from vpq.errors import InputError, Refusal
+from vpq.errors import InputError, Refusal, some
 from vpq.series.folder import Series, find_name
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.stack.replaced import start_afresh
 from vpq.stack.report import APPLIED, CONFLICT, Report, conflict_failure, is_settled
 from vpq.stack.survey import in_series_order, sound_height, warn_of_strays
-from vpq.stack.workspace import Workspace, open_workspace
+from vpq.stack.workspace import BUILT_IN, Workspace, open_workspace
 from vpq.text import digest_of
 from vpq.tree.state import Entry, Outcome
 
@@ -82,16 +82,12 @@ def plan_push(workspace: Workspace, series: Series, goal: Goal, options: PushOpt
         stack.state = stack.state._replace(is_complete=len(stack.entries) == len(patches))
     known = [*(entry.outcome for entry in stack.entries[:start]), *pushed]
     report = workspace.report(series, in_series_order(series, workspace.guards, known))
+    if built_in := [each.name for each in report.patches if each.reason == BUILT_IN]:
+        raise Refusal(
+            f"this vLLM's wheel has patches that the series lacks: {some(built_in)}",
+            "install a wheel made from this series, or the official one",
+        )
     return report._replace(popped=popped, pushed=tuple(pushed), is_dry_run=options.dry_run)
-
-
-def plan_whole_series(workspace: Workspace, series: Series, options: PushOptions) -> Report:
-    """For the routes into production, which take all of a series or none of it."""
-    report = plan_push(workspace, series, None, options._replace(dry_run=True))
-    if failed := [outcome for outcome in report.pushed if not is_settled(outcome)]:
-        hint = "`vpq push -a` stops at it, and `vpq rebase` carries a series to a new version"
-        raise conflict_failure(report, failed, "nothing was changed", hint)
-    return report._replace(is_dry_run=False)
 
 
 def commit_push(workspace: Workspace, goal: Goal) -> None:
@@ -125,7 +121,7 @@ def _roll_back(
     stack = workspace.stack
     if workspace.is_lost:
         workspace.listener.note("vLLM was reinstalled, upgraded or reset; starting afresh")
-        start_afresh(stack)
+        start_afresh(stack, workspace.listener)
         return ()
     height = sound_height(workspace, patches)
     if height == len(stack.entries) or stack.edited():

@@ -16,7 +16,8 @@ from vpq.settings import Settings
 from vpq.source import Overlay, Source
 from vpq.stack.baseline import Baseline
 from vpq.stack.conditions import holds, marker_problems, moved_to
-from vpq.stack.regenerate import check_no_marks, regenerate
+from vpq.stack.judge import Checks, Rules, judge
+from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.report import APPLIED, is_settled
 from vpq.stack.select import select
 from vpq.stack.stack import Files, changes_between
@@ -42,8 +43,10 @@ class Draft(NamedTuple):
 
 def refresh(settings: Settings, name: str | None = None, force: bool = False) -> Refreshed:
     with open_workspace(settings, write=True) as workspace:
-        if workspace.is_replaced or not force:
+        if workspace.is_replaced:
             workspace.check_not_lost()
+        elif not force:
+            workspace.check_not_lost("if you undid the patches by hand on purpose, give --force")
         height = height_to_edit(workspace, name)
         entry = workspace.stack.entries[height]
         series = workspace.series_to_edit()
@@ -53,6 +56,11 @@ def refresh(settings: Settings, name: str | None = None, force: bool = False) ->
                 f"the diff in {entry.name} was edited since the push, and this would overwrite it",
                 "`vpq push -a` takes the file's version; --force takes the tree's",
             )
+        if excluded := [path for path in entry.outcome.files if patch.headers.excludes(path)]:
+            raise Refusal(
+                f"{entry.name} now excludes {some(excluded)}, which it has changed in the tree",
+                "take that Exclude out, refresh, put it back, and then `vpq push -a`",
+            )
         draft = draft_at(workspace, series, height, patch)
         if not workspace.stack.has_snapshot and (
             new := sorted(draft.after.keys() - entry.changes.keys())
@@ -61,6 +69,8 @@ def refresh(settings: Settings, name: str | None = None, force: bool = False) ->
         data = rewrite(workspace, patch, draft, force)
         for note in entry.outcome.notes if entry.outcome.state == APPLIED else ():
             workspace.listener.note(f"making permanent: {note}")
+        if draft.edited:
+            _warn_of_problems(workspace, draft)
         writes = series.patch_write(entry.name, data)
         if patch.listing.options:
             writes |= series.order_write(series.order.without_options(entry.name))
@@ -81,11 +91,11 @@ def diff(settings: Settings, name: str | None = None, unrefreshed: bool = False)
         with suppress(NoSeries):
             series = workspace.series()
         if name is not None and height < len(stack.entries) - 1 and not unrefreshed:
-            before = stack.at(height)
+            before: Source = stack.at(height)
             after = stack.files_at(height + 1, stack.entries[height].changes)
         else:
             draft = draft_at(workspace, series, height, as_pushed(stack.entries[height]))
-            before, after = stack.at(height + unrefreshed), draft.after
+            before, after = stack.at(height + 1) if unrefreshed else draft.before, draft.after
         files = (compare(path, before.read(path), file) for path, file in sorted(after.items()))
         changed = (f for f in files if f.hunks or f.old_mode != f.new_mode)
         return render_patch(Patch("", tuple(changed)))
@@ -143,6 +153,9 @@ def rewrite(workspace: Workspace, patch: PatchFile, draft: Draft, force: bool) -
     stack, before = workspace.stack, draft.before
     entry = stack.entries[draft.height]
     check_no_marks(before, draft.after, "run `vpq refresh` again")
+    if entry.outcome.state != APPLIED and not force:
+        failed = judge(patch, before, None, Rules(checks=Checks.NEVER))
+        check_nothing_vanishes(failed, before, draft.after, "--force drops it")
     earlier = select(patch, before) if patch.parts[1] else None
     files = regenerate(before, draft.after, earlier.patch.files if earlier else ())
     if earlier and not force and (earlier.objections or not files):
@@ -183,14 +196,25 @@ def check_headers(
 
 def _edited_others(workspace: Workspace, series: Series | None) -> dict[str, File | None]:
     stack = workspace.stack
+    if stack.is_snapshot_overtaken:
+        workspace.listener.warn("HEAD has moved since `new` or `edit`; what is committed stays out")
     if not stack.has_snapshot:
         return Baseline(workspace, [series.root.resolve()] if series else []).edits()
     edited = stack.edited_others()
-    if large := [path for path in edited if not stack.snapshot.has_original(path)]:
-        raise Refusal(f"too large for a patch: {some(large)}", "undo that change")
+    if large := [path for path in edited if not stack.snapshot.can_restore(path)]:
+        raise Refusal(
+            f"a patch can't hold links or very large files: {some(large)}", "undo that change"
+        )
     if junk := [p for p in stack.snapshot.changed if p not in edited and p not in stack.originals]:
         workspace.listener.note(f"left out as leftovers or build output: {some(junk)}")
     return {path: stack.snapshot.original(path) for path in edited}
+
+
+def _warn_of_problems(workspace: Workspace, draft: Draft) -> None:
+    from vpq.place.checks import new_problems
+
+    for problem in new_problems(draft.before, draft.after):
+        workspace.listener.warn(problem.describe()[0])
 
 
 def _warn_of_shared_files(workspace: Workspace, edited: list[str]) -> None:

@@ -11,6 +11,7 @@ from vpq.place.file import blob_id
 from vpq.place.marks import has_marks
 from vpq.place.patch import fit_patch
 from vpq.source import Overlay, Source
+from vpq.stack.judge import Verdict
 from vpq.stack.stack import Files
 from vpq.text import File
 
@@ -42,6 +43,17 @@ def check_no_marks(before: Source, after: Files, then: str) -> None:
         p for p, file in after.items() if has_marks(file) and not has_marks(before.read(p))
     ]:
         raise Refusal(f"conflict marks remain in {some(marked)}", f"edit them out, then {then}")
+
+
+def check_nothing_vanishes(failed: Verdict, before: Source, after: Files, hint: str) -> None:
+    """Some conflicts, such as a rename of a missing file, leave no marks to be edited out."""
+    changed = {*failed.changes, *(p for p, file in after.items() if file != before.read(p))}
+    if unmarked := [e for e in failed.placements if e.is_conflict and e.path not in (*changed, "")]:
+        raise Refusal(
+            f"this would drop a part of {failed.outcome.name} that conflicts",
+            f"make that change by hand; {hint}",
+            details=(line for each in unmarked for line in each.describe()),
+        )
 
 
 def _is_same(old: File | None, new: File | None) -> bool:

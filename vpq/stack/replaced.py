@@ -1,9 +1,12 @@
 """Noticing that vLLM was reinstalled or upgraded under a stack, and starting afresh."""
 
+from vpq.errors import some
 from vpq.layout import VERSION_FILE
+from vpq.settings import Listener
 from vpq.stack.stack import Stack
 from vpq.text import digest_of
 from vpq.tree.identity import nearest_tag, stamp_of
+from vpq.tree.manifest import load_manifest
 
 
 def is_replaced(stack: Stack) -> bool:
@@ -11,7 +14,9 @@ def is_replaced(stack: Stack) -> bool:
         return False
     then, now = stack.recorded.stamp, stamp_of(stack.tree)
     if then.record and now.record:
-        return then.record != now.record
+        return then.record != now.record and not (
+            then.version == now.version and _still_listed(stack)
+        )
     if then.head and now.head:
         return then.head != now.head and not _same_source(stack, then.head)
     is_comparable = then.version and now.version and VERSION_FILE not in stack.originals
@@ -26,7 +31,7 @@ def is_wiped(stack: Stack) -> bool:
     return bool(telling) and all(digest_of(stack.tree.read(p)) == before[p] for p in telling)
 
 
-def start_afresh(stack: Stack) -> None:
+def start_afresh(stack: Stack, listener: Listener) -> None:
     """Forget the stack. A leftover is taken out only if the new vLLM has the same original."""
     expected = stack.expected()
     leftovers = [
@@ -37,6 +42,8 @@ def start_afresh(stack: Stack) -> None:
     pristine = _pristine(stack, leftovers)
     safe = (path for path, digest in pristine.items() if digest == stack.originals[path].digest)
     stack.files.changes |= stack.files_at(0, safe)
+    if kept := [path for path in leftovers if path not in stack.files.changes]:
+        listener.warn(f"left as patched, since the new vLLM may have it so: {some(kept)}")
     stack.forget()
 
 
@@ -55,6 +62,16 @@ def _committed(stack: Stack, paths: list[str]) -> dict[str, str | None]:
 
     files = Git(stack.tree.root).committed(paths)
     return {path: digest_of(files.get(path)) for path in paths}
+
+
+def _still_listed(stack: Stack) -> bool:
+    """Other tools add rows to RECORD, but a reinstall takes away the ones that vpq wrote."""
+    tree = stack.tree
+    written = {
+        p: c.digest for p, c in stack.expected().items() if c.digest != stack.originals[p].digest
+    }
+    listed = tree.record.digests if tree.record and load_manifest(tree) is None else {}
+    return any(written.values()) and all(listed.get(p) == known for p, known in written.items())
 
 
 def _same_source(stack: Stack, old_head: str) -> bool:

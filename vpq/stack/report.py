@@ -24,7 +24,7 @@ CONFLICT = "conflict"
 
 
 class Report(NamedTuple):
-    tree: str
+    tree: str | None
     version: str | None
     series: str | None
     fingerprint: str | None

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
-from vpq.settings import Settings
+from vpq.settings import Listener
 from vpq.stack.commit import transaction_for
 from vpq.stack.replaced import start_afresh
 from vpq.stack.stack import Files, Stack
@@ -15,25 +17,25 @@ from vpq.tree.transaction import Transaction
 
 
 def before_edits(stack: Stack, paths: list[str]) -> dict[str, File | None]:
-    """What edited files were, leaving out any that the snapshot found too large to keep."""
+    """What edited files were, leaving out any that the snapshot can't restore."""
     held = stack.files_at(len(stack.entries), (path for path in paths if path in stack.originals))
-    others = (path for path in paths if path not in held and stack.snapshot.has_original(path))
+    others = (path for path in paths if path not in held and stack.snapshot.can_restore(path))
     return held | {path: stack.snapshot.original(path) for path in others}
 
 
-def set_aside(stack: Stack, paths: list[str], settings: Settings) -> None:
+def set_aside(stack: Stack, paths: list[str], listener: Listener) -> None:
     if before := before_edits(stack, paths):
-        saved = _save(before, stack, settings.cache / "saved-edits")
+        saved = _save(before, stack, user_state_path("vpq") / "saved-edits")
         stack.files.changes |= before
-        settings.listener.warn(f"saved the edits to {saved}; `vpq apply` puts them back")
+        listener.warn(f"saved the edits to {saved}; `vpq import` makes a patch of that")
 
 
-def undo_capture(stack: Stack, settings: Settings, is_replaced: bool) -> Transaction:
-    settings.listener.note("recovered: undid an interrupted capture")
+def undo_capture(stack: Stack, listener: Listener, is_replaced: bool) -> Transaction:
+    listener.note("recovered: undid an interrupted capture")
     if is_replaced:
-        start_afresh(stack)
+        start_afresh(stack, listener)
     else:
-        set_aside(stack, stack.edited(), settings)
+        set_aside(stack, stack.edited(), listener)
     return end_capture(stack)
 
 

@@ -8,7 +8,7 @@ from vpq.source import Overlay
 from vpq.text import File, digest, digest_of
 from vpq.tree.delta import delta, replayed
 from vpq.tree.files import Tree, read_file
-from vpq.tree.identity import Stamp
+from vpq.tree.identity import Stamp, stamp_of
 from vpq.tree.snapshot import SNAPSHOT_FILE, Snapshot
 from vpq.tree.state import (
     STATE_FILE,
@@ -36,6 +36,10 @@ class Stack:
         # The tree as it will be once this stack is committed.
         self.files = Overlay(tree)
         self.has_snapshot = bool(self.recorded) and (tree.root / SNAPSHOT_FILE).exists()
+        # After a pull, the snapshot would take upstream's commits for edits.
+        head = self.state.stamp.head if self.has_snapshot and not self.state.is_capturing else None
+        self.is_snapshot_overtaken = bool(head) and stamp_of(tree).head not in (head, None)
+        self.has_snapshot &= not self.is_snapshot_overtaken
         self.unsaved_snapshot: bytes | None = None
 
     @cached_property

@@ -1,6 +1,6 @@
 """`status` and `verify`: how every patch stands. Nothing is written."""
 
-from vpq.errors import VpqError, counted, some
+from vpq.errors import InputError, VpqError, some
 from vpq.series.choose import NoSeries
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
@@ -10,8 +10,13 @@ from vpq.stack.report import APPLIED, CONFLICT, MODIFIED, PRESENT, UNAPPLIED, Fa
 from vpq.stack.survey import in_series_order, recorded_outcomes, warn_of_strays
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.text import digest_of
-from vpq.tree.manifest import Manifest, load_manifest
+from vpq.tree.manifest import Manifest
 from vpq.tree.state import Outcome
+
+_NEXT_STEPS = {
+    MODIFIED: "`vpq diff -z` shows the edits; `vpq refresh` keeps them",
+    CONFLICT: "`vpq push -a` shows the conflict, and how to mend it",
+}
 
 
 def status(settings: Settings) -> Report:
@@ -26,12 +31,11 @@ def verify(settings: Settings, expect: str | None = None) -> Report:
     if report.is_interrupted:
         raise Failure(report, "a command was interrupted", "`vpq push -a` recovers")
     if unsettled := report.unsettled:
-        is_edited = any(each.state == MODIFIED for each in unsettled)
         raise Failure(
             report,
-            f"the tree is not fully patched: {counted(len(unsettled), 'patch')} not in order",
-            "`vpq diff -z` shows the edits" if is_edited else "`vpq push -a` brings it in line",
-            details=(f"{each.name} is {each.state}" for each in unsettled),
+            "the tree is not fully and exactly patched",
+            _NEXT_STEPS.get(unsettled[0].state, "`vpq push -a` brings it in line"),
+            details=(f"{each.name}: {each.state}" for each in unsettled),
         )
     if report.series is None and recorded and not recorded.is_complete:
         raise Failure(report, "only a part of the series was pushed", "run `vpq push -a`")
@@ -59,10 +63,22 @@ def _judged(workspace: Workspace, series: Series, patches: list[PatchFile]) -> l
         return []
     from vpq.stack.trial import Trial, rules_for
 
-    rules = rules_for(series)
-    trial = Trial(patches, Overlay(workspace.tree), rules, listener=workspace.listener)
+    unreadable = {patch.name: cause for patch in patches if (cause := _why_unreadable(patch))}
+    readable = [patch for patch in patches if patch.name not in unreadable]
+    trial = Trial(readable, Overlay(workspace.tree), rules_for(series), listener=workspace.listener)
     outcomes = (verdict.outcome for verdict in trial.run())
-    return [each._replace(state=UNAPPLIED) if each.state == APPLIED else each for each in outcomes]
+    return [
+        *(each._replace(state=UNAPPLIED) if each.state == APPLIED else each for each in outcomes),
+        *(Outcome(name, CONFLICT, cause) for name, cause in unreadable.items()),
+    ]
+
+
+def _why_unreadable(patch: PatchFile) -> str | None:
+    try:
+        _ = patch.patch, patch.headers
+    except InputError as error:
+        return error.cause
+    return None
 
 
 def _without_series(workspace: Workspace, error: VpqError) -> Report:
@@ -71,7 +87,7 @@ def _without_series(workspace: Workspace, error: VpqError) -> Report:
     if workspace.stack.recorded and (is_absent or workspace.is_lost):
         workspace.listener.note(f"{error.cause}; going by the tree's own record")
         return workspace.report(None, recorded_outcomes(workspace, None))
-    if is_absent and (manifest := load_manifest(workspace.tree)):
+    if is_absent and (manifest := workspace.manifest):
         workspace.listener.note(f"{error.cause}; going by the wheel's manifest")
         return workspace.report(None, _from_manifest(workspace, manifest))
     raise error

@@ -39,7 +39,7 @@ def sound_height(workspace: Workspace, patches: Sequence[PatchFile]) -> int:
     pairs = enumerate(
         zip(workspace.stack.entries, recorded_outcomes(workspace, patches), strict=True)
     )
-    unsound = (height for height, (entry, outcome) in pairs if outcome is not entry.outcome)
+    unsound = (height for height, (entry, outcome) in pairs if outcome.state != entry.outcome.state)
     return next(unsound, len(workspace.stack.entries))
 
 

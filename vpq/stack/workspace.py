@@ -12,19 +12,22 @@ from vpq.series.folder import Series, version_folders
 from vpq.settings import Listener, Settings
 from vpq.stack.commit import pending_changes, transaction_for
 from vpq.stack.replaced import is_replaced, is_wiped
-from vpq.stack.report import Report, fingerprint
+from vpq.stack.report import APPLIED, DISABLED, OUTDATED, Report, fingerprint
 from vpq.stack.stack import Files, Stack
 from vpq.text import File
 from vpq.tree.files import Tree
 from vpq.tree.identity import version_of
 from vpq.tree.locate import NoTree, locate
 from vpq.tree.lock import locked
-from vpq.tree.manifest import load_manifest
+from vpq.tree.manifest import Manifest, load_manifest
 from vpq.tree.state import Outcome
 from vpq.tree.transaction import Transaction, is_interrupted, recover
 from vpq.versions import normalized
 
 Writes = Mapping[Path, File | None]
+# Set for the script of a capture, which would wait for ever on its parent's lock.
+CAPTURING = "_VPQ_CAPTURING"
+BUILT_IN = "it is built into the wheel, but is not in this series"
 
 
 class Workspace:
@@ -57,8 +60,12 @@ class Workspace:
         return recorded if recorded and not self.is_replaced else version_of(self.tree)
 
     @cached_property
+    def manifest(self) -> Manifest | None:
+        return load_manifest(self.tree)
+
+    @cached_property
     def guards(self) -> tuple[str, ...]:
-        earlier = self.stack.recorded or load_manifest(self.tree)
+        earlier = self.stack.recorded or self.manifest
         return active_guards(self.settings, earlier.guards if earlier else ())
 
     @property
@@ -85,11 +92,12 @@ class Workspace:
             claim(series.root, self.locks, self.listener)
         return series
 
-    def check_not_lost(self) -> None:
+    def check_not_lost(self, *hints: str) -> None:
         if self.is_lost:
             raise Refusal(
                 "vLLM was reinstalled, upgraded or reset since its patches were pushed",
                 "`vpq push -a` pushes them again; the series was not changed",
+                *hints,
             )
 
     def check_not_edited(self, *hints: str) -> None:
@@ -115,6 +123,8 @@ class Workspace:
 
     def report(self, series: Series | None, patches: Iterable[Outcome]) -> Report:
         rows = tuple(patches)
+        if series and self.manifest:
+            rows += _built_in(self.manifest, rows)
         return Report(
             str(self.tree.root),
             self.version,
@@ -136,6 +146,8 @@ class Workspace:
 @contextmanager
 def open_workspace(settings: Settings, write: bool = False) -> Iterator[Workspace]:
     root, listener = locate(settings).root, settings.listener
+    if os.environ.get(CAPTURING) == str(root):
+        raise Refusal("vpq can't run inside `vpq capture`", "`vpq import` takes a patch file")
     with ExitStack() as locks:
         if write:
             claim(root, locks, listener)
@@ -145,7 +157,7 @@ def open_workspace(settings: Settings, write: bool = False) -> Iterator[Workspac
         if write and workspace.stack.state.is_capturing:
             from vpq.stack.rescue import undo_capture
 
-            undo_capture(workspace.stack, settings, workspace.is_replaced).commit()
+            undo_capture(workspace.stack, listener, workspace.is_replaced).commit()
             workspace = workspace.reopened()
         elif workspace.is_interrupted:
             warn_interrupted(root, listener)
@@ -204,3 +216,10 @@ def active_guards(settings: Settings, remembered: Iterable[str] = ()) -> tuple[s
 def vllm_cache_root() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "vllm")
     return Path(os.path.expanduser(os.environ.get("VLLM_CACHE_ROOT") or default))
+
+
+def _built_in(manifest: Manifest, rows: Iterable[Outcome]) -> tuple[Outcome, ...]:
+    """A wheel's patches that the series lacks."""
+    listed = {Path(row.name).name for row in rows if row.state != DISABLED}
+    others = (p for p in manifest.patches if p.state == APPLIED and Path(p.name).name not in listed)
+    return tuple(patch._replace(state=OUTDATED, reason=BUILT_IN) for patch in others)

@@ -78,6 +78,15 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def discard(path: Path) -> None:
+    import shutil
+
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def remove_if_empty(folder: str) -> None:
     """A folder that holds only an empty `__pycache__` would still import, as a namespace."""
     for each in (f"{folder}/__pycache__", folder):

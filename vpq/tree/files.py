@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal
-from vpq.layout import PACKAGE, is_junk
+from vpq.layout import PACKAGE, is_junk, is_off_limits
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.record import Record, find_dist_info
@@ -43,6 +43,10 @@ class Tree(Source):
     def is_whole_source(self) -> bool:
         return not self.is_install and all((self.root / n).is_dir() for n in ("csrc", "tests"))
 
+    @cached_property
+    def is_source(self) -> bool:
+        return self.is_whole_source or (not self.is_install and (self.root / "setup.py").exists())
+
     def covers(self, path: str) -> bool:
         if path.startswith(PACKAGE) or self.is_whole_source:
             return True
@@ -72,10 +76,11 @@ class Tree(Source):
     def paths(self) -> list[str]:
         return sorted(path for path, _ in self.walk() if not is_junk(path))
 
-    def walk(self, skipped: Collection[Path] = ()) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def walk(
+        self, skipped: Collection[Path] = (), with_links: bool = False
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every file outside the junk folders, environments and `skipped`."""
-        is_source = not self.is_install and (self.root / "setup.py").exists()
-        pending = ["" if is_source or self.is_whole_source else PACKAGE]
+        pending = ["" if self.is_source else PACKAGE]
         unwanted = {str(path) for path in skipped}
         while pending:
             folder = pending.pop()
@@ -88,7 +93,7 @@ class Tree(Source):
                 if entry.is_dir(follow_symlinks=False):
                     if not is_junk(path) and entry.path not in unwanted:
                         pending.append(f"{path}/")
-                elif entry.is_file() and (not entry.is_symlink() or self._is_installed_link(path)):
+                elif with_links if self.is_foreign_link(path, entry) else entry.is_file():
                     yield path, entry
 
     def relative(self, given: str) -> str:
@@ -99,9 +104,12 @@ class Tree(Source):
             Path(os.path.normpath(self.root / given)),
         ):
             inside = path.is_relative_to(self.root) and path.relative_to(self.root).as_posix()
-            if inside and self.covers(inside) and inside.partition("/")[0] not in (".git", ".vpq"):
+            if inside and self.covers(inside) and not is_off_limits(inside):
                 return inside
         raise Refusal(f"{given} is not in the vLLM at {self.root}", "name it like vllm/envs.py")
+
+    def is_foreign_link(self, path: str, entry: os.DirEntry[str] | Path) -> bool:
+        return entry.is_symlink() and not self._is_installed_link(path)
 
     def _is_installed_link(self, path: str) -> bool:
         """uv can install each file as a link into its cache."""

@@ -5,6 +5,7 @@ It is one file: a line of JSON that gives each path's place and stat data, then 
 
 import json
 import os
+import stat
 import time
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -23,8 +24,9 @@ _NOT_KEPT = -1
 _FINE_TICK_NS, _COARSE_TICK_NS = 20 * 10**6, 2 * 10**9
 
 
-def is_kept(path: str, size: int) -> bool:
-    return size <= _LARGEST_SOURCE and (path == VERSION_FILE or not is_junk(path))
+def is_kept(path: str, info: os.stat_result) -> bool:
+    is_source = path == VERSION_FILE or not is_junk(path)
+    return is_source and info.st_size <= _LARGEST_SOURCE and not stat.S_ISLNK(info.st_mode)
 
 
 def take_snapshot(tree: Tree, skipped: Collection[Path]) -> bytes:
@@ -32,9 +34,8 @@ def take_snapshot(tree: Tree, skipped: Collection[Path]) -> bytes:
     index: dict[str, tuple[int, int, int, str]] = {}
     contents: list[bytes] = []
     offset = 0
-    for path, entry in tree.walk(skipped):
-        info = entry.stat()
-        file = tree.read(path) if is_kept(path, info.st_size) else None
+    for path, info in _walk(tree, skipped):
+        file = tree.read(path) if is_kept(path, info) else None
         if file is None:
             index[path] = (_NOT_KEPT, 0, 0, _signature(info))
             continue
@@ -54,7 +55,7 @@ def linked_files(tree: Tree, skipped: Collection[Path]) -> Iterator[str]:
     """Source files that are shared, as with uv's cache, where an edit in place would spread."""
     for path, entry in tree.walk(skipped):
         info = entry.stat()
-        if (entry.is_symlink() or info.st_nlink > 1) and is_kept(path, info.st_size):
+        if (entry.is_symlink() or info.st_nlink > 1) and is_kept(path, info):
             yield path
 
 
@@ -80,18 +81,20 @@ class Snapshot:
         """Edited, new and deleted files, junk included."""
         unseen = set(self._index)
         found = []
-        for path, entry in self.tree.walk(self._skipped):
+        for path, info in _walk(self.tree, self._skipped):
             unseen.discard(path)
             row = self._index.get(path)
-            if row is None or (row[3] != _signature(entry.stat()) and self._differs(path)):
+            if row is None or (row[3] != _signature(info) and self._differs(path, info)):
                 found.append(path)
         return sorted([*found, *unseen])
 
     def is_new(self, path: str) -> bool:
         return path not in self._index
 
-    def has_original(self, path: str) -> bool:
-        return path not in self._index or self._index[path][0] != _NOT_KEPT
+    def can_restore(self, path: str) -> bool:
+        """Not a link, a compiled extension or anything else that a patch can't hold."""
+        is_link = self.tree.is_foreign_link(path, self.tree.root / path)
+        return not is_link and (path not in self._index or self._index[path][0] != _NOT_KEPT)
 
     def original(self, path: str) -> File | None:
         if path not in self._index:
@@ -100,12 +103,18 @@ class Snapshot:
         with open(self._path, "rb") as file:
             return File(os.pread(file.fileno(), size, self._start + offset), mode)
 
-    def _differs(self, path: str) -> bool:
-        if self.has_original(path):
+    def _differs(self, path: str, info: os.stat_result) -> bool:
+        if self.can_restore(path):
             return self.original(path) != self.tree.read_afresh(path)
+        if stat.S_ISLNK(info.st_mode):
+            return str(info.st_size) != self._index[path][3].partition(":")[0]
         # A copy of the tree has other inodes, but the same sizes and modification times.
-        now = _signature((self.tree.root / path).stat())
-        return now.split(":")[:2] != self._index[path][3].split(":")[:2]
+        return _signature(info).split(":")[:2] != self._index[path][3].split(":")[:2]
+
+
+def _walk(tree: Tree, skipped: Collection[Path]) -> Iterator[tuple[str, os.stat_result]]:
+    for path, entry in tree.walk(skipped, with_links=True):
+        yield path, entry.stat(follow_symlinks=not tree.is_foreign_link(path, entry))
 
 
 def _signature(info: os.stat_result) -> str:

@@ -149,5 +149,7 @@ def _entry(fields: dict[str, Any]) -> Entry:
 
 
 def outcome_from(fields: dict[str, Any]) -> Outcome:
-    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
+    """A key that a later vpq adds within the same format is passed over."""
+    known = ((key, fields[key]) for key in Outcome._fields if key in fields)
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in known}
     return Outcome(**values)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from vpq.settings import Listener
 from vpq.text import digest
+from vpq.tree.disk import discard
 from vpq.tree.files import read_file
 from vpq.tree.lock import locked
 
@@ -74,10 +74,3 @@ def put_file(path: str, data: bytes) -> None:
     except BaseException:
         os.unlink(draft)
         raise
-
-
-def discard(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

@@ -36,7 +36,13 @@ class IndexConfig(NamedTuple):
 
 def index_config(settings: Settings) -> IndexConfig:
     merged: _Layer = {}
-    for layer in (_pip_files(), *_uv_files(), _pip_variables(), _uv_variables()):
+    try:
+        uv_files = list(_uv_files())
+    except (AttributeError, TypeError):
+        raise InputError(
+            "uv's index settings have the wrong form", "correct uv.toml or [tool.uv]"
+        ) from None
+    for layer in (_pip_files(), *uv_files, _pip_variables(), _uv_variables()):
         merged |= layer
     indexes = (merged.get("index-url"), *merged.get("extra-index-url", "").split())
     if merged.get("no-index", "").lower() in ("1", "true", "yes", "on"):
@@ -129,4 +135,4 @@ def _uv_layer(table: dict[str, Any]) -> _Layer:
         "extra-index-url": " ".join([*extra, *table.get("extra-index-url", ())]),
         "trusted-host": " ".join(table.get("allow-insecure-host", ())),
     }
-    return {key: value for key, value in layer.items() if value}
+    return {key: value.strip() for key, value in layer.items() if value}

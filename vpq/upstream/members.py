@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from vpq.errors import InputError, Refusal
+from vpq.layout import is_off_limits
 
 LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")
 MAX_UNPACKED_BYTES = 16 << 30
@@ -28,10 +29,6 @@ class Member(NamedTuple):
 
 def mode_of(info: zipfile.ZipInfo) -> int:
     return 0o755 if info.external_attr >> 16 & 0o100 else 0o644
-
-
-def is_plain_name(name: str) -> bool:
-    return not {"", ".", "..", ".git", ".vpq", ".vpq-journal"} & set(name.lower().split("/"))
 
 
 @contextmanager
@@ -60,7 +57,7 @@ def unpack_sdist(archive: Path, folder: Path) -> None:
     with readable(archive), tarfile.open(archive, "r|gz") as sdist:
         for member in sdist:
             top, _, name = member.name.removeprefix("./").partition("/")
-            if member.isdir() or (not name and is_plain_name(top)):
+            if member.isdir() or (not name and not is_off_limits(top)):
                 continue
             _destination(archive, folder, top)
             target = _destination(archive, folder, name)
@@ -84,7 +81,7 @@ def unpack_sdist(archive: Path, folder: Path) -> None:
 
 
 def _destination(archive: Path, folder: Path, name: str) -> Path:
-    if not is_plain_name(name):
+    if is_off_limits(name):
         raise _unsafe(archive, name)
     return folder / name
 

@@ -1,6 +1,5 @@
 """Downloading a patch: a pull request, a commit, or any URL."""
 
-import os
 import re
 
 from vpq.errors import InputError
@@ -26,7 +25,9 @@ def download_patch(settings: Settings, source: str, repository: str | None) -> t
     if source.startswith("pr:"):
         if not re.fullmatch("#?[0-9]+", source[3:]):
             raise InputError(f"{source} is not a pull request", "write it like pr:40932")
-        repository = repository or os.environ.get("VPQ_REPO") or UPSTREAM_REPOSITORY
+        repository = repository or UPSTREAM_REPOSITORY
+        if not repository.startswith(("http://", "https://")):
+            raise InputError("pr: needs a repository's web address", "give --repo an https URL")
         source = f"{repository.rstrip('/').removesuffix('.git')}/pull/{source[3:].lstrip('#')}"
     client = Client(index_config(settings))
     url = client.without_login(source)

@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import remotezip
 
+from vpq.layout import is_off_limits
 from vpq.text import digest
 from vpq.tree.record import Record
 from vpq.upstream.http import Client, T, Transient, Unreachable, retrying
-from vpq.upstream.members import LOCAL_HEADER, Member, is_plain_name, mode_of
+from vpq.upstream.members import LOCAL_HEADER, Member, mode_of
 
 # Fetching a gap this small is cheaper than another request.
 _MERGE_GAP = 48 << 10
@@ -42,7 +43,9 @@ class RemoteWheel:
         [(_, record)] = self._read_run([spans[record_name]])
         digests = Record(record).digests
         package = {name for name in (*spans, *digests) if name.startswith("vllm/")}
-        if not all(name in spans and digests.get(name) and is_plain_name(name) for name in package):
+        if not all(
+            name in spans and digests.get(name) and not is_off_limits(name) for name in package
+        ):
             raise RangesUnusable
         return {name: spans[name]._replace(sha256=digests[name] or "") for name in sorted(package)}
 
@@ -96,7 +99,7 @@ class RemoteWheel:
         headers = {"Range": f"bytes={wanted}", "Accept-Encoding": "identity"}
         with self._client.get(self._url, headers) as response:
             given = re.match(r"bytes (\d+)-(\d+)", response.headers.get("Content-Range", ""))
-            if response.status_code != 206 or not given or 0 <= start != int(given[1]):
+            if response.status_code != 206 or not given or (start >= 0 and int(given[1]) != start):
                 raise RangesUnusable
             data = response.content
         if len(data) != int(given[2]) - int(given[1]) + 1:

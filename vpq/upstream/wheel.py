@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vpq.layout import PACKAGE
+from vpq.layout import PACKAGE, is_off_limits
 from vpq.source import Source
 from vpq.text import File
 from vpq.upstream.index import Artifact, Index
-from vpq.upstream.members import Member, is_plain_name, mode_of, readable
+from vpq.upstream.members import Member, mode_of, readable
 
 if TYPE_CHECKING:
     from vpq.upstream.ranges import RemoteWheel
@@ -20,7 +20,7 @@ class ZipSource(Source):
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        infos = (info for info in archive.infolist() if is_plain_name(info.filename))
+        infos = (info for info in archive.infolist() if not is_off_limits(info.filename))
         self._infos = {info.filename: info for info in infos if info.filename.startswith(PACKAGE)}
 
     def read(self, path: str) -> File | None:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from vpq.cli import options
@@ -38,4 +40,5 @@ def apply_command(
     """
     given = [("stdin", read_input()) if p == "-" else (p, read_patch_bytes(p)) for p in patches]
     how = ApplyOptions(dry_run, strict, not no_checks, base, reverse, strip, exclude)
-    reported(lambda: apply(settings, given, how), show_moves, as_json)
+    show = partial(show_moves, verbs=("reversed", "would undo")) if reverse else show_moves
+    reported(lambda: apply(settings, given, how), show, as_json)

@@ -44,6 +44,8 @@ def import_command(
     if sum(map(bool, (sources, from_tree, commits))) != 1:
         raise click.UsageError("give SOURCE..., --from-tree NAME or --git RANGE")
     if from_tree:
+        if name or reverse or exclude or strip is not None:
+            raise click.UsageError("--from-tree takes no other option of import but --force")
         _show(import_from_tree(settings, from_tree, force))
         return
     how = ImportOptions(name, strip, reverse, exclude, repo, force)

@@ -100,18 +100,15 @@ def rebase_command(
 
 @command("export", "vpq export my-fixes --tree ~/src/vllm")
 @click.argument("branch", required=False, metavar="[BRANCH]")
-@click.option("-b", "--branch", "named", metavar="BRANCH", help="The same as the argument.")
 @click.option("--onto", default="HEAD", metavar="REF", help="Start the branch here, not at HEAD.")
 @click.option("-f", "--force", is_flag=True, help="Replace a branch that exists already.")
-def export_command(
-    settings: Settings, branch: str | None, named: str | None, onto: str, force: bool
-) -> None:
+def export_command(settings: Settings, branch: str | None, onto: str, force: bool) -> None:
     """Make a commit of each patch, on a new branch of a git checkout.
 
     BRANCH is vpq/VERSION unless you name it. The checkout's files and HEAD stay as they are.
     """
     from vpq.carry.commits import export
 
-    branch, report = export(settings, branch or named, onto, force)
+    branch, report = export(settings, branch, onto, force)
     show_moves(report)
     say(f"wrote the branch {branch}")

@@ -24,7 +24,7 @@ def checkout_command(
     """
     if ref and (python_only or len(words) > 1):
         raise click.UsageError("--git takes only DIR, and not --python-only")
-    if not ref and (repo or len(words) not in (1, 2)):
+    if not ref and len(words) not in (1, 2):
         raise click.UsageError("give VERSION [DIR], or --git REF [--repo URL] [DIR]")
     if ref:
         done = check_out_ref(settings, ref, repo, words[0] if words else None)

@@ -38,7 +38,9 @@ def header_command(
     if not (edit or replace or append or fields):
         say_bytes(encode(header_of(settings, name)))
         return
-    text = decode_saved(read_input()).replace("\r\n", "\n") if replace or append else None
+    text = (
+        decode_saved(read_input(), "the input").replace("\r\n", "\n") if replace or append else None
+    )
     if edit:
         text = click.edit(header_of(settings, name), require_save=False)
 

@@ -1,6 +1,7 @@
 import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
 import click
 
@@ -11,7 +12,7 @@ from vpq.cli.terminal import say, say_json
 from vpq.process import become
 from vpq.settings import Settings
 from vpq.stack.push import PushOptions
-from vpq.stack.report import Report
+from vpq.stack.report import Failure, Report
 
 local_option = click.option(
     "--local", metavar="PART", help="The version's local part, as in cu129."
@@ -42,8 +43,9 @@ def prebuild_command(
     from vpq.ship.prebuild import prebuild
 
     how = PushOptions(strict=strict, checks=not no_checks, base=base)
-    report, environment = prebuild(settings, how, local, will_build=bool(words))
-    _show(report, str(report.fingerprint), as_json)
+    with _failure_as_json(as_json):
+        report, environment = prebuild(settings, how, local, will_build=bool(words))
+    _show(report, "fingerprint", str(report.fingerprint), as_json)
     if words:
         become(words, os.environ | environment)
 
@@ -70,14 +72,25 @@ def wheel_command(
     from vpq.ship.wheel import build_wheel
 
     how = PushOptions(strict=strict, checks=not no_checks, base=base)
-    report, path = build_wheel(settings, source, output, how, local)
-    _show(report, str(path), as_json)
+    with _failure_as_json(as_json):
+        report, path = build_wheel(settings, source, output, how, local)
+    _show(report, "wheel", str(path), as_json)
 
 
-def _show(report: Report, result: str, as_json: bool) -> None:
+@contextmanager
+def _failure_as_json(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        if as_json:
+            say_json(failure.report.as_json())
+        raise
+
+
+def _show(report: Report, key: str, result: str, as_json: bool) -> None:
     """Standard output holds the result alone, for a script to take."""
     if as_json:
-        say_json(report.as_json())
+        say_json(report.as_json() | {key: result})
         return
     with redirect_stdout(sys.stderr):
         show_moves(report)
