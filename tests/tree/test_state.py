@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.trees import ENVS, PORT, PROBE, contents, replace_in
+from tests.support.trees import ENVS, PORT, PROBE, contents, files_of, replace_in
 
 STORED = Path(__file__).with_name("stored")
 
@@ -60,6 +60,8 @@ def test_a_newer_format_asks_for_a_newer_vpq(pushed):
 def stored(request, tmp_path):
     """What a released vpq left on disk. These folders are never to be changed, only added to."""
     shutil.copytree(STORED / request.param, tmp_path, dirs_exist_ok=True)
+    for path in tmp_path.rglob("*"):
+        path.chmod(0o755 if path.is_dir() else 0o644)  # Git doesn't keep modes.
     return tmp_path
 
 
@@ -81,4 +83,10 @@ def test_a_stored_manifest_verifies_with_its_fingerprint(stored, vpq, tmp_path_f
     [metadata] = stored.glob("built/*.dist-info")
     mark = metadata.stem.rpartition(".")[2]
     vpq("verify", "--tree", stored / "built", "--expect", mark, cwd=tmp_path_factory.mktemp("bare"))
-    vpq("verify", "--tree", stored / "built", "--expect", mark)
+
+
+def test_a_stored_rebase_goes_on(stored, vpq, server):
+    server.publish("2.0.0", files_of("2.0.0") | {"vllm/envs.py": "OTHER = 1\n"})
+    (stored / "rebasing/.vpq-rebase/tree/vllm/envs.py").write_text("OTHER = 2\n")
+    states = vpq("rebase", "--continue", "--json", "--series", "rebasing").states
+    assert states == {"c.patch": "exact", "a.patch": "resolved"}
