@@ -5,6 +5,7 @@ fragment, on a file with conflict marks, and on syntax newer than the running Py
 """
 
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
@@ -25,6 +26,8 @@ _DIRECTIVE = re.compile(r"#(?:if|ifdef|ifndef|elif|else|endif|pragma|define|unde
 _CMAKE_DEFINITION = re.compile(r"(function|macro) *\( *(\w+)")
 _JSON_DEFINITION = re.compile(r'() *"([^"]*)": *[{\[]\s*$')
 # Passes over code, comments and one-line strings, and takes the next string that may span lines.
+# A line that starts so says nothing about how deep the code is.
+_NOT_CODE = "#/)]}{"
 _TO_LONG_STRING = re.compile(
     r"""(?: [^\#"']+ | \#[^\n]* | "(?!"")[^"\\\n]*" | '(?!'')[^'\\\n]*' ){,1000}
         ( \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
@@ -92,6 +95,7 @@ class Outline:
         self.lines = lines
         self._pattern = definition_pattern(path)
         self._open_before = [opened]
+        self._only_query: tuple[int, Chain] | None = None
 
     @cached_property
     def quoted(self) -> dict[int, str]:
@@ -114,8 +118,15 @@ class Outline:
         """The definitions around a line of this depth, were it to stand before line `index`."""
         if not self._pattern:
             return ()
-        self._read_to(index)
-        chain = self._open_before[min(index, len(self.lines))]
+        index = min(index, len(self.lines))
+        # An exact hunk asks about one line, and that is found sooner from below than from the top.
+        if self._only_query is None and is_python(self.path) and not self._open_before[0]:
+            self._only_query = (index, self._chain_upward(index))
+        if self._only_query and self._only_query[0] == index:
+            chain = self._only_query[1]
+        else:
+            self._read_to(index)
+            chain = self._open_before[index]
         return chain if depth is None or index in self.quoted else enclosing(chain, depth)
 
     @cached_property
@@ -147,6 +158,21 @@ class Outline:
         chain = self.chain_at(index, depth)
         return ": ".join(f"{each.keyword} {each.name}" for each in chain) or MODULE_HEADING
 
+    def _chain_upward(self, index: int) -> Chain:
+        chain: Chain = ()
+        limit, deeper = sys.maxsize, "\n"
+        for number in range(index - 1, -1, -1):
+            line = self.lines[number]
+            if line.startswith(deeper) or not (code := line.lstrip()) or code[0] in _NOT_CODE:
+                continue
+            if (indent := len(line) - len(code)) < limit and number not in self.quoted:
+                if found := _PYTHON_DEFINITION.match(line):
+                    chain = (Definition(found[1], found[2], indent, number), *chain)
+                if not indent:
+                    break
+                limit, deeper = indent, " " * indent
+        return chain
+
     def _read_to(self, index: int) -> None:
         if not self._pattern:
             return
@@ -155,7 +181,7 @@ class Outline:
         for number in range(len(open_before) - 1, min(index, len(self.lines))):
             line = self.lines[number]
             code = line.lstrip()
-            if code and code[0] not in "#/)]}{" and number not in quoted:
+            if code and code[0] not in _NOT_CODE and number not in quoted:
                 indent = len(line) - len(code)
                 if chain and chain[-1].indent >= indent:
                     chain = enclosing(chain, indent)

@@ -86,15 +86,17 @@ class Tree(Source):
             folder = pending.pop()
             with os.scandir(f"{self.root}/{folder}") as listing:
                 entries = list(listing)
-            if folder and any(entry.name == "pyvenv.cfg" for entry in entries):
+            if folder and "pyvenv.cfg" in [entry.name for entry in entries]:
                 continue
             for entry in entries:
                 path = folder + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if not is_junk(path) and entry.path not in unwanted:
-                        pending.append(f"{path}/")
-                elif with_links if self.is_foreign_link(path, entry) else entry.is_file():
+                if entry.is_file(follow_symlinks=False):
                     yield path, entry
+                elif entry.is_symlink():
+                    if entry.is_file() if self._is_installed_link(path) else with_links:
+                        yield path, entry
+                elif entry.is_dir() and not is_junk(path) and entry.path not in unwanted:
+                    pending.append(f"{path}/")
 
     def relative(self, given: str) -> str:
         """A path that the user typed, from the current folder or else from the tree's."""
@@ -108,8 +110,8 @@ class Tree(Source):
                 return inside
         raise Refusal(f"{given} is not in the vLLM at {self.root}", "name it like vllm/envs.py")
 
-    def is_foreign_link(self, path: str, entry: os.DirEntry[str] | Path) -> bool:
-        return entry.is_symlink() and not self._is_installed_link(path)
+    def is_foreign_link(self, path: str) -> bool:
+        return os.path.islink(f"{self.root}/{path}") and not self._is_installed_link(path)
 
     def _is_installed_link(self, path: str) -> bool:
         """uv can install each file as a link into its cache."""

@@ -93,7 +93,7 @@ class Snapshot:
 
     def can_restore(self, path: str) -> bool:
         """Not a link, a compiled extension or anything else that a patch can't hold."""
-        is_link = self.tree.is_foreign_link(path, self.tree.root / path)
+        is_link = self.tree.is_foreign_link(path)
         return not is_link and (path not in self._index or self._index[path][0] != _NOT_KEPT)
 
     def original(self, path: str) -> File | None:
@@ -114,7 +114,8 @@ class Snapshot:
 
 def _walk(tree: Tree, skipped: Collection[Path]) -> Iterator[tuple[str, os.stat_result]]:
     for path, entry in tree.walk(skipped, with_links=True):
-        yield path, entry.stat(follow_symlinks=not tree.is_foreign_link(path, entry))
+        is_foreign = entry.is_symlink() and tree.is_foreign_link(path)
+        yield path, entry.stat(follow_symlinks=not is_foreign)
 
 
 def _signature(info: os.stat_result) -> str:
