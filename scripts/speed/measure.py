@@ -13,13 +13,12 @@ Command = Sequence[str | Path]
 
 VPQ = Path(sys.executable).with_name("vpq")
 _COUNTING = """
-import atexit, socket, sys
-sizes, readinto = [], socket.SocketIO.readinto
+import os, socket
+log, readinto = os.open("fetched", os.O_WRONLY | os.O_CREAT | os.O_APPEND), socket.SocketIO.readinto
 def counted(self, buffer):
-    sizes.append(size := readinto(self, buffer))
+    os.write(log, b"%d " % (size := readinto(self, buffer)))
     return size
 socket.SocketIO.readinto = counted
-atexit.register(lambda: print(sum(sizes)))
 from vpq.cli.main import main
 main()
 """
@@ -53,5 +52,6 @@ def typical(rounds: int, *contenders: Callable[[], Cost]) -> list[Cost]:
 
 
 def bytes_fetched(arguments: Command, folder: Path) -> int:
-    output = subprocess.check_output([sys.executable, "-c", _COUNTING, *arguments], cwd=folder)
-    return int(output.split()[-1])
+    """Counted through a file, so that forked workers count too."""
+    once([sys.executable, "-c", _COUNTING, *arguments], folder)
+    return sum(map(int, (folder / "fetched").read_text().split()))

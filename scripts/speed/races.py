@@ -68,7 +68,7 @@ def within(ours: Cost, theirs: Cost) -> str:
 
 
 def stack(track: Track) -> Iterator[Row]:
-    yield from _stack_of(track, 100, rounds=5)
+    yield from _stack_of(track, 100, rounds=9)
     yield from _stack_of(track, 1000, rounds=3)
 
 

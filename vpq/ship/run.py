@@ -14,9 +14,10 @@ from vpq.series.folder import Series
 from vpq.settings import Settings
 from vpq.ship.whole import plan_whole_series
 from vpq.stack.commit import pending_changes
+from vpq.stack.compile_cache import vllm_cache_root
 from vpq.stack.push import PushOptions
 from vpq.stack.report import CONFLICT
-from vpq.stack.workspace import Workspace, open_workspace, vllm_cache_root
+from vpq.stack.workspace import Workspace, open_workspace
 from vpq.text import digest, digest_of
 from vpq.tree.identity import stamp_of
 from vpq.tree.locate import interpreter_folder

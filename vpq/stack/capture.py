@@ -15,7 +15,7 @@ from vpq.series.headers import Condition
 from vpq.settings import Settings
 from vpq.stack.author import blank_patch, make_room, open_for_editing, put_on_top
 from vpq.stack.baseline import Baseline
-from vpq.stack.refresh import Draft, draft_at, rewrite
+from vpq.stack.draft import Draft, draft_at, rewrite
 from vpq.stack.rescue import before_edits, end_capture
 from vpq.stack.stack import Files
 from vpq.stack.workspace import CAPTURING, Workspace, open_workspace

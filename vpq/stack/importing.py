@@ -14,7 +14,7 @@ from vpq.series.order import ORDER_FILE, Listing
 from vpq.series.patchfile import PatchFile, read_patch_bytes
 from vpq.settings import BUNDLED, Settings
 from vpq.stack.clean import Cleaner
-from vpq.stack.workspace import commit_series, open_series
+from vpq.stack.series_only import commit_series, open_series
 from vpq.text import File, digest
 
 

@@ -2,7 +2,8 @@
 
 from vpq.settings import Settings
 from vpq.stack.report import APPLIED, is_settled
-from vpq.stack.workspace import Workspace, active_guards, open_series, open_workspace
+from vpq.stack.series_only import open_series
+from vpq.stack.workspace import Workspace, active_guards, open_workspace
 from vpq.tree.state import Entry
 
 

@@ -10,10 +10,11 @@ from vpq.series.folder import Series, find_name, stored
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Source
+from vpq.stack.draft import check_headers
 from vpq.stack.pop import plan_pop
-from vpq.stack.refresh import check_headers
 from vpq.stack.report import APPLIED
-from vpq.stack.workspace import Workspace, Writes, commit_series, open_series
+from vpq.stack.series_only import commit_series, open_series
+from vpq.stack.workspace import Workspace, Writes
 from vpq.text import encode
 
 

@@ -7,21 +7,22 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal, some
-from vpq.series.choose import choose_series, series_root
-from vpq.series.folder import Series, version_folders
+from vpq.series.choose import choose_series
+from vpq.series.folder import Series
 from vpq.settings import Listener, Settings
 from vpq.stack.commit import pending_changes, transaction_for
+from vpq.stack.compile_cache import warn_of_compile_cache
 from vpq.stack.replaced import is_replaced, is_wiped
 from vpq.stack.report import APPLIED, DISABLED, OUTDATED, Report, fingerprint
 from vpq.stack.stack import Files, Stack
 from vpq.text import File
 from vpq.tree.files import Tree
 from vpq.tree.identity import version_of
-from vpq.tree.locate import NoTree, locate
+from vpq.tree.locate import locate
 from vpq.tree.lock import locked
 from vpq.tree.manifest import Manifest, load_manifest
 from vpq.tree.state import Outcome
-from vpq.tree.transaction import Transaction, is_interrupted, recover
+from vpq.tree.transaction import is_interrupted, recover
 from vpq.versions import normalized
 
 Writes = Mapping[Path, File | None]
@@ -116,7 +117,7 @@ class Workspace:
         transaction.note_edited(edited)
         transaction.commit()
         if unheld or pending_changes(self.stack):
-            self._warn_of_compile_cache()
+            warn_of_compile_cache(self.listener)
 
     def record_identity(self) -> None:
         self.stack.state = self.stack.state._replace(version=self.version, guards=self.guards)
@@ -133,14 +134,6 @@ class Workspace:
             rows,
             is_interrupted=self.is_interrupted,
         )
-
-    def _warn_of_compile_cache(self) -> None:
-        cache = vllm_cache_root() / "torch_compile_cache"
-        if os.access(cache, os.R_OK) and cache.is_dir() and os.listdir(cache):
-            self.listener.warn(
-                f"vLLM's torch.compile cache in {cache} misses most source changes, and may "
-                "keep running the old code; delete it, or start vLLM with `vpq run`"
-            )
 
 
 @contextmanager
@@ -166,38 +159,6 @@ def open_workspace(settings: Settings, write: bool = False) -> Iterator[Workspac
         yield workspace
 
 
-@contextmanager
-def open_series(
-    settings: Settings, write: bool = False, create: bool = False
-) -> Iterator[tuple[Series, Workspace | None]]:
-    """For commands that also work where there is no vLLM."""
-    with ExitStack() as stack:
-        try:
-            workspace = stack.enter_context(open_workspace(settings, write))
-        except NoTree:
-            series = choose_series(settings, version_without_tree(settings), create)
-            if write and series.root.exists():
-                claim(series.root, stack, settings.listener)
-            yield series, None
-        else:
-            yield workspace.series_to_edit(create) if write else workspace.series(), workspace
-
-
-def version_without_tree(settings: Settings) -> str | None:
-    if settings.vllm_version:
-        return normalized(settings.vllm_version)
-    versions = list(version_folders(series_root(settings, create=True)))
-    return versions[0] if len(versions) == 1 else None
-
-
-def commit_series(series: Series, writes: Writes) -> None:
-    """For changes that leave the tree alone, which may then be read-only."""
-    series.root.mkdir(parents=True, exist_ok=True)
-    transaction = Transaction(series.root.resolve())
-    transaction.put_all(writes)
-    transaction.commit()
-
-
 def claim(root: Path, locks: ExitStack, listener: Listener) -> None:
     """Take a folder's lock, and put right what a dead process left there."""
     locks.enter_context(locked(root, listener))
@@ -211,11 +172,6 @@ def warn_interrupted(root: Path, listener: Listener) -> None:
 
 def active_guards(settings: Settings, remembered: Iterable[str] = ()) -> tuple[str, ...]:
     return tuple(sorted({*remembered, *settings.with_guards} - set(settings.without_guards)))
-
-
-def vllm_cache_root() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "vllm")
-    return Path(os.path.expanduser(os.environ.get("VLLM_CACHE_ROOT") or default))
 
 
 def _built_in(manifest: Manifest, rows: Iterable[Outcome]) -> tuple[Outcome, ...]:
