@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.cli import run_vpq
 from tests.support.dists import Environment, make_wheel
-from tests.support.releases import cached_release
+from tests.support.releases import DOWNLOADS, REAL_ENVIRONMENT, cached_release
 from tests.support.server import Server
 from tests.support.trees import Project
 
@@ -104,3 +104,9 @@ def installed(request, tmp_path):
     project = Project(tmp_path, environment.site)
     project.environment, project.wheel = environment, wheel
     return project
+
+
+@pytest.fixture
+def downloads():
+    """The environment for a command that reads real releases from the real index."""
+    return {**REAL_ENVIRONMENT, "VPQ_INDEX_URL": "", "VPQ_CACHE_DIR": DOWNLOADS}

@@ -11,7 +11,6 @@ import pytest
 
 from tests.support.dists import Environment, run
 from tests.support.paths import REPO
-from tests.support.releases import DOWNLOADS, REAL_ENVIRONMENT
 from tests.support.trees import commit_all
 
 BUNDLED = ("--series", "bundled")
@@ -46,11 +45,6 @@ def test_prebuild_pins_the_version_of_a_real_build(checkout, vpq, live_python, k
     vpq("verify", *BUNDLED, "--expect", mark, cwd=tree)
     environment = Environment(tree.parent / "venv", "hardlink").install(wheel)
     vpq("verify", *BUNDLED, "--expect", mark, "--venv", environment.folder)
-
-
-@pytest.fixture
-def downloads():
-    return {**REAL_ENVIRONMENT, "VPQ_INDEX_URL": "", "VPQ_CACHE_DIR": DOWNLOADS}
 
 
 def test_the_official_wheel_patched(checkout, vpq, tmp_path, downloads):

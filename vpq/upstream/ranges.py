@@ -17,7 +17,7 @@ from vpq.upstream.http import Client, T, Transient, Unreachable, retrying
 from vpq.upstream.members import LOCAL_HEADER, Member, mode_of
 
 # Fetching a gap this small is cheaper than another request.
-_MERGE_GAP = 48 << 10
+_MERGE_GAP = 16 << 10
 _LONGEST_RANGE = 4 << 20
 _CONNECTIONS = 8
 # Enough for the whole directory of most releases, which then takes one request.
