@@ -2,6 +2,7 @@
 """Time whole vpq commands beside their peers, and print a Markdown table.
 
 Run it with the Python of .venv. It needs quilt, git and curl, and downloads about 4 GB.
+The probes race also needs what scripts/live-env needs.
 """
 
 import argparse
@@ -9,9 +10,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from speed.races import RACES, Track
-
-REPO = Path(__file__).resolve().parents[1]
+from speed.races import RACES, REPO, Track
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Each race gives rows of the table: the work, vpq's cost, the peer, its cost, and the result."""
 
+import json
 import shutil
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from vpq.upstream.index import Artifact, Index
 
 Row = tuple[object, ...]
 
+REPO = Path(__file__).resolve().parents[2]
 NEWEST, OLDER = "0.35.0", "0.18.1"
 TEN_RELEASES = [f"0.{minor}.0" for minor in range(26, 36)]
 
@@ -190,4 +192,18 @@ def wheel(track: Track) -> Iterator[Row]:
     yield f"`wheel`, {OLDER}", ours, "`wheel unpack`, `wheel pack`", theirs, result
 
 
-RACES = {race.__name__: race for race in (stack, start, refresh, scale, checkout, matrix, wheel)}
+def probes(track: Track) -> Iterator[Row]:
+    live, tree, home = REPO / ".cache/live", track.checkout(OLDER), track.empty()
+    once(["env", f"VPQ_TEST_CACHE={live.parent}", REPO / "scripts/live-env"], REPO)
+    once([VPQ, "push", "-a", "--series", "bundled"], tree)
+    settings = (f"HOME={home}", f"PYTHONPATH={tree}", "HF_HUB_OFFLINE=1", "VLLM_HOST_IP=127.0.0.1")
+    driver = (live / "venv/bin/python", REPO / "tests/live/drivers/probe_cost.py")
+    once(["env", *settings, *driver, live / "distilgpt2", "costs.json"], home)
+    for case, cost, batch, step in json.loads((home / "costs.json").read_text()):
+        peer = f"the scheduler's step, {batch} requests"
+        yield case, f"{cost:,.1f} µs", peer, f"{step:,.0f} µs", f"adds {cost / step:.1%}"
+
+
+RACES = {
+    race.__name__: race for race in (stack, start, refresh, scale, checkout, matrix, wheel, probes)
+}

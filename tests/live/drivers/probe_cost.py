@@ -1,6 +1,7 @@
-"""Measure what each probe adds to a step, with vLLM's real scheduler under a full batch.
+"""For scripts/benchmark.py: what each probe adds to a step of vLLM's real scheduler.
 
-Usage: probe_cost.py MODEL RESULT. Writes median microseconds of CPU time per call.
+Usage: probe_cost.py MODEL RESULT. Writes [case, the probe's cost, the batch, the step's cost] rows,
+in median microseconds of CPU time.
 """
 
 import json
@@ -54,18 +55,23 @@ def snapshot_cost(scheduler, period_ms, number):
     return microseconds(frozen.schedule, number)
 
 
+def step_cost(scheduler):
+    return microseconds(lambda: answer(scheduler, scheduler.schedule()), 16)
+
+
 def main(model, result):
     small, large = decoding(model, 16), decoding(model, 256)
     os.environ["STEPTIME"] = "1"
     runner = IdleRunner()
     steptime.attach(SimpleNamespace(model_runner=runner))
-    costs = {
-        "kv-snapshot, no line": snapshot_cost(large, 10**9, 10_000),
-        "kv-snapshot, a line, 16 requests": snapshot_cost(small, 0, 200),
-        "kv-snapshot, a line, 256 requests": snapshot_cost(large, 0, 20),
-        "steptime, no CUDA": microseconds(runner.execute_model, 4096),
-    }
-    Path(result).write_text(json.dumps(costs))
+    costs = [
+        ("`kv-snapshot`, no line", snapshot_cost(small, 10**9, 10_000), 16),
+        ("`kv-snapshot`, a line", snapshot_cost(small, 0, 200), 16),
+        ("`kv-snapshot`, a line", snapshot_cost(large, 0, 20), 256),
+        ("`steptime`, without CUDA", microseconds(runner.execute_model, 4096), 16),
+    ]
+    steps = {16: step_cost(small), 256: step_cost(large)}
+    Path(result).write_text(json.dumps([(*row, steps[row[-1]]) for row in costs]))
 
 
 if __name__ == "__main__":
