@@ -14,6 +14,8 @@ from pathlib import Path
 VPQ = [sys.executable, "-m", "vpq"]
 COMMANDS = (("push", "-a"), ("pop", "-a"))
 FILES = 40
+# A signal misses when the command has ended already.
+TRIES_PER_STRIKE = 20
 
 Contents = dict[Path, bytes | None]
 
@@ -72,12 +74,14 @@ def strike(arena: Arena, how: signal.Signals, times: int, rng: random.Random) ->
     tally: Counter[str] = Counter()
     is_patched = arena.contents() == arena.patched
     while tally["struck"] < times:
+        require(tally["tried"] < TRIES_PER_STRIKE * times, f"{how.name} hardly ever stops vpq")
+        tally["tried"] += 1
         process = arena.start(*COMMANDS[is_patched])
         assert process.stderr
         process.stderr.readline()  # It names the tree once it holds the lock.
         time.sleep(rng.uniform(0, 0.03) if is_patched else rng.uniform(0, 0.15))
         process.send_signal(how)
-        errors = process.communicate()[1]
+        errors = process.communicate(timeout=60)[1]
         require("Traceback" not in errors or how == signal.SIGKILL, errors)
         tally["struck"] += process.returncode != 0
         arena.check_whole()
@@ -89,7 +93,7 @@ def strike(arena: Arena, how: signal.Signals, times: int, rng: random.Random) ->
 def crowd(arena: Arena, rng: random.Random) -> None:
     choices = [*COMMANDS, ("push", "7"), ("pop", "5"), ("status",)]
     for process in [arena.start(*rng.choice(choices)) for _ in range(8)]:
-        errors = process.communicate()[1]
+        errors = process.communicate(timeout=60)[1]
         require(process.returncode == 0, errors)
     arena.check_whole()
     for command in COMMANDS:
@@ -102,6 +106,8 @@ def main() -> None:
         parser.add_argument(f"--{option}", type=int, default=default)
     args = parser.parse_args()
     rng = random.Random(args.seed)
+    # A background job starts with SIGINT ignored, which vpq would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         arena = Arena(Path(scratch))
         for name, how in (("kills", signal.SIGKILL), ("interrupts", signal.SIGINT)):

@@ -3,9 +3,10 @@ import sys
 from tests.support.dists import run
 from tests.support.paths import REPO
 
+AS_A_BACKGROUND_JOB = ("sh", "-c", 'trap "" INT; exec "$@"', "sh")
+
 
 def test_real_kills_and_commands_at_once():
-    told = run(
-        sys.executable, REPO / "scripts/stress.py", "--kills", 8, "--interrupts", 4, "--crowds", 1
-    )
-    assert "8 kills" in told and "nothing was lost" in told
+    amounts = ("--kills", 8, "--interrupts", 4, "--crowds", 1)
+    told = run(*AS_A_BACKGROUND_JOB, sys.executable, REPO / "scripts/stress.py", *amounts)
+    assert "8 kills" in told and "4 interrupts" in told and "nothing was lost" in told
