@@ -44,6 +44,10 @@ class Overlay(Source):
         self.below = below
         self.changes = {} if changes is None else changes
 
+    def differences(self) -> dict[str, File | None]:
+        """The changes that leave a file other than it is below."""
+        return {path: file for path, file in self.changes.items() if file != self.below.read(path)}
+
     def read(self, path: str) -> File | None:
         return self.changes[path] if path in self.changes else self.below.read(path)
 

@@ -33,6 +33,11 @@ class Splice(NamedTuple):
     lines: Sequence[str]
 
 
+def plain_mode(mode: int) -> int:
+    """One of the two modes that git knows."""
+    return 0o755 if mode & 0o100 else 0o644
+
+
 def decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 

@@ -40,6 +40,10 @@ class Carried(NamedTuple):
     text: str | None = None
     is_verbatim: bool = False
 
+    @property
+    def is_dropped(self) -> bool:
+        return self.text is None and self.state != CONFLICT
+
 
 class Lane:
     """Both releases, with the patches that one set of guards enables."""

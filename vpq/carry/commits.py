@@ -15,11 +15,11 @@ from vpq.settings import Settings
 from vpq.source import Overlay, Source
 from vpq.stack.importing import ImportOptions, Incoming, import_patches, slug
 from vpq.stack.regenerate import regenerate
-from vpq.stack.report import APPLIED, Report, conflict_failure, is_settled
+from vpq.stack.report import APPLIED, Report, conflict_failure
 from vpq.stack.stack import Files
 from vpq.stack.trial import Trial, rules_for
 from vpq.stack.workspace import open_workspace
-from vpq.text import File, decode, encode
+from vpq.text import File, decode, encode, plain_mode
 from vpq.tree.files import Tree
 from vpq.tree.git import Git, GitError
 from vpq.tree.identity import described_version
@@ -63,8 +63,8 @@ def export(settings: Settings, branch: str | None, onto: str, force: bool) -> tu
         verdicts = list(Trial(patches, source, rules_for(series), listener=settings.listener).run())
         outcomes = tuple(verdict.outcome for verdict in verdicts)
         report = workspace.report(series, outcomes)._replace(pushed=outcomes)
-        if failed := [outcome for outcome in outcomes if not is_settled(outcome)]:
-            raise conflict_failure(report, failed, "no branch was made", "check --onto")
+        if report.failed:
+            raise conflict_failure(report, "no branch was made", "check --onto")
         for patch, verdict in zip(patches, verdicts, strict=True):
             if verdict.outcome.state == APPLIED:
                 commit = _commit(git, commit, verdict.changes, message_of(patch.header, patch.name))
@@ -109,7 +109,7 @@ def _commit(git: Git, parent: str, changes: Files, message: Message) -> str:
         blob = (
             git.text("hash-object", "-w", "--stdin", stdin=file.data) if file else "0" * len(parent)
         )
-        mode = "0" if file is None else "100755" if file.executable else "100644"
+        mode = f"100{plain_mode(file.mode):o}" if file else "0"
         rows.append(f"{mode} {blob}\t{path}\0")
     with tempfile.TemporaryDirectory() as scratch:
         own_index = {"GIT_INDEX_FILE": f"{scratch}/index"}

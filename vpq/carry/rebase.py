@@ -46,7 +46,7 @@ class Rebased(NamedTuple):
     def as_json(self) -> dict[str, object]:
         patches = [
             {"name": p.name, "state": p.state, "reason": p.reason, "notes": p.notes}
-            | {"dropped": p.text is None and p.state != CONFLICT}
+            | {"dropped": p.is_dropped}
             for p in self.patches
         ]
         return {

@@ -91,7 +91,7 @@ class WorkDir:
             for path in sorted({*(progress.work_files or ()), *new})
         }
         text = decode_saved(header.data, str(self.header)).rstrip("\r\n")
-        return text and f"{text}\n\n", {p: f for p, f in files.items() if f != before.read(p)}
+        return text and f"{text}\n\n", Overlay(before, files).differences()
 
     def publish(self, progress: Progress, files: Mapping[str, File]) -> None:
         if not progress.is_publishing:

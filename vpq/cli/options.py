@@ -34,7 +34,6 @@ SHARED_OPTIONS = (
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and change nothing.")
-strict_option = click.option("--strict", is_flag=True, help="Allow only exact context.")
 checks_option = click.option(
     "--no-checks", is_flag=True, help="Accept a result that fails the static checks."
 )
@@ -52,6 +51,11 @@ repo_option = click.option(
     "--repo", metavar="URL", envvar="VPQ_REPO", help="A repository other than vLLM's own."
 )
 command_argument = click.argument("words", nargs=-1, metavar="-- CMD...", type=click.UNPROCESSED)
+
+
+def fit_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    strict = click.option("--strict", is_flag=True, help="Allow only exact context.")
+    return strict(base_option(checks_option(function)))
 
 
 def ray_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -69,9 +69,8 @@ def show_rebase(result: Rebased) -> None:
     say(f"Rebase the series from vLLM {result.source} to {result.version}")
     say("")
     for patch in result.patches:
-        is_dropped = patch.text is None and patch.state != CONFLICT
         reason = f" ({_plain(patch.reason)})" if patch.reason and patch.state != CONFLICT else ""
-        say(f"- {_plain(patch.name)}: {'dropped, ' * is_dropped}{patch.state}{reason}")
+        say(f"- {_plain(patch.name)}: {'dropped, ' * patch.is_dropped}{patch.state}{reason}")
         for note in patch.notes if patch.text is not None or result.is_dry_run else ():
             say(f"  - {_plain(note.strip())}")
 

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from vpq.diff.model import ADDED, CONTEXT, REMOVED, FileDiff, Hunk, Line
 from vpq.outline import Outline, first_depth, is_python
-from vpq.text import File, Splice
+from vpq.text import File, Splice, plain_mode
 
 # Above this many lines, difflib is allowed to ignore very common ones to stay fast.
 _EXHAUSTIVE_LINES = 2000
@@ -26,15 +26,13 @@ def splices_between(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
 
 def compare(path: str, before: File | None, after: File | None, context: int = 3) -> FileDiff:
     old, new = before.lines if before else [], after.lines if after else []
-    old_mode, new_mode = (
-        file and (0o755 if file.executable else 0o644) for file in (before, after)
-    )
+    old_mode, new_mode = (plain_mode(file.mode) if file else None for file in (before, after))
     return FileDiff(
         path if before else None,
         path if after else None,
         tuple(_hunks(path, old, splices_between(old, new), context, bool(before and after))),
-        old_mode or None,
-        new_mode or None,
+        old_mode,
+        new_mode,
     )
 
 

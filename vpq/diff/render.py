@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vpq.diff.model import FileDiff, Hunk, Patch
 from vpq.diff.quoting import quote
-from vpq.text import encode
+from vpq.text import encode, plain_mode
 
 
 def render_patch(patch: Patch) -> bytes:
@@ -40,7 +40,7 @@ def _file(file: FileDiff) -> Iterator[str]:
 
 
 def _mode(mode: int | None) -> str:
-    return "100755" if mode and mode & 0o100 else "100644"
+    return f"100{plain_mode(mode or 0):o}"
 
 
 def _hunk(hunk: Hunk) -> Iterator[str]:

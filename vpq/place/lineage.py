@@ -7,9 +7,7 @@ from vpq.outline import Scope
 from vpq.place.evidence import support
 from vpq.place.home import Home
 from vpq.place.sought import Passage, Sought
-from vpq.place.target import Span, Target, key_of, written
-
-_COMMENT = re.compile("#.*")
+from vpq.place.target import Span, Target, key_of, uncommented, written
 
 
 def is_twin(target: Target, span: Span, own: Passage, look_alikes: Iterable[Passage]) -> bool:
@@ -70,7 +68,7 @@ def _was_renamed(base: Target, target: Target, sought: Sought, home: Scope, scop
 
 
 def _mentions(lines: Iterable[str], scope: Scope) -> bool:
-    code = _COMMENT.sub("", "".join(lines))
+    code = uncommented(lines)
     return re.search(rf"\b{re.escape(scope[-1])}\b", code) is not None
 
 

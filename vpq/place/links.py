@@ -2,9 +2,9 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 
+from vpq.place.syntax import parsed
 from vpq.source import Source
 from vpq.text import File
 
@@ -32,18 +32,9 @@ def _module(source: Source, stem: str) -> File | None:
     return source.read(f"{stem}.py") or source.read(f"{stem}/__init__.py")
 
 
-def _parse(file: File | None) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(file.data) if file else None
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-
-
 def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
     """What a file imports from vLLM, leaving out attempts that it guards with `try`."""
-    tree = _parse(file)
+    tree = parsed(file.data) if file else None
     found = set()
     pending: list[ast.AST] = [tree] if tree else []
     while pending:
@@ -60,7 +51,7 @@ def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
 
 
 def _binds(file: File, name: str) -> bool:
-    tree = _parse(file)
+    tree = parsed(file.data)
     if tree is None:
         return True
     pending: list[ast.AST] = [tree]

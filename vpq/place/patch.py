@@ -71,9 +71,7 @@ class _Fitter:
             placements += (each._replace(path=each.path or diff.path) for each in self._file(diff))
             if self.base and sections[diff.path] > 1:
                 self.base.changes |= fit_patch(Patch("", (diff,)), self.base).changes
-        before = self.work.below.read
-        changes = {path: file for path, file in self.work.changes.items() if file != before(path)}
-        return Fit(tuple(placements), changes)
+        return Fit(tuple(placements), self.work.differences())
 
     def _file(self, diff: FileDiff) -> list[Placement]:
         if diff.unsupported:

@@ -3,11 +3,11 @@
 import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from vpq.outline import is_python
+from vpq.place.syntax import parsed
 from vpq.place.target import Span, Target, bare
 
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[-+*/<>=!&|]+|[^\s\\]""")
@@ -38,12 +38,8 @@ def _same_code(path: str, one: Sequence[str], other: Sequence[str]) -> bool:
 
 def _syntax(lines: Sequence[str]) -> str | None:
     code = textwrap.dedent("".join(lines)).rstrip()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.dump(ast.parse(code + " pass" if code.endswith(":") else code))
-    except (SyntaxError, ValueError, RecursionError):
-        return None
+    tree = parsed(code + " pass" if code.endswith(":") else code)
+    return ast.dump(tree) if tree else None
 
 
 def _tokens(lines: Sequence[str]) -> list[str]:

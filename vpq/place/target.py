@@ -1,5 +1,6 @@
 """A file, indexed for finding lines in it whatever their indentation."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -39,6 +40,10 @@ def bare(text: str) -> str:
 
 def written(lines: Iterable[str]) -> list[str]:
     return [line for line in lines if line.strip()]
+
+
+def uncommented(lines: Iterable[str]) -> str:
+    return re.sub("#.*", "", "".join(lines))
 
 
 class Target(Outline):

@@ -8,7 +8,7 @@ from vpq.place.marks import marked
 from vpq.place.outcome import Fate, Placement, conflict
 from vpq.place.target import Target, read_target
 from vpq.source import Overlay
-from vpq.text import File, encode
+from vpq.text import File, encode, plain_mode
 
 
 def write(work: Overlay, path: str, lines: Sequence[str], mode: int) -> None:
@@ -23,8 +23,7 @@ def create(work: Overlay, diff: FileDiff) -> Placement:
         return Placement(Fate.PRESENT)
     if existing and existing.data:
         return _mark(work, diff.path, [], lines, "the file exists, with other content")
-    mode = 0o755 if (diff.new_mode or 0) & 0o100 else 0o644
-    write(work, diff.path, lines, existing.mode if existing else mode)
+    write(work, diff.path, lines, existing.mode if existing else plain_mode(diff.new_mode or 0))
     return Placement(Fate.APPLIED)
 
 

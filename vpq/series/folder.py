@@ -123,6 +123,12 @@ def version_folders(root: Path) -> dict[str, Path]:
     return {folder.name.removeprefix("v"): folder for folder in found if is_version(folder.name)}
 
 
+def every_series(root: Path) -> list[Series]:
+    """The one that `root` is, or else those in its version folders."""
+    folders = [root] if (root / ORDER_FILE).is_file() else version_folders(root).values()
+    return [Series(folder) for folder in folders]
+
+
 def find_name(wanted: str, names: Collection[str], where: str) -> str:
     """A patch may be named without its suffix or folder, or by a path that leads to it."""
     if wanted in names:

@@ -24,8 +24,7 @@ class Condition(NamedTuple):
     texts: tuple[str, ...]
 
     def __str__(self) -> str:
-        escaped = (re.sub(r'(["\\])', r"\\\1", text) for text in self.texts)
-        return " ".join([shlex.quote(self.path), *(f'"{text}"' for text in escaped)])
+        return " ".join([shlex.quote(self.path), *map(quoted, self.texts)])
 
 
 class Headers(NamedTuple):
@@ -44,6 +43,11 @@ class Headers(NamedTuple):
             fnmatchcase(path, glob) or fnmatchcase(path, f"{glob.rstrip('/')}/*")
             for glob in self.exclude
         )
+
+
+def quoted(text: str) -> str:
+    """As one word of a field's value."""
+    return '"{}"'.format(re.sub(r'(["\\])', r"\\\1", text))
 
 
 def parse_headers(header: str, name: str) -> Headers:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from vpq.errors import InputError
 from vpq.series.choose import NoSeries, series_root
-from vpq.series.folder import Series, version_folders
+from vpq.series.folder import every_series
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
 from vpq.ship import node
@@ -183,8 +183,7 @@ def _bundle(settings: Settings) -> tuple[bytes, list[str]]:
         except NoSeries:
             root = None
         if root:
-            folders = [root] if (root / ORDER_FILE).is_file() else version_folders(root).values()
-            names = ((f, name) for f in folders for name in (ORDER_FILE, *Series(f).names))
+            names = ((s.folder, n) for s in every_series(root) for n in (ORDER_FILE, *s.names))
             for file in sorted({os.path.normpath(folder / name) for folder, name in names}):
                 bundle.write(file, f"patches{file}")
     return buffer.getvalue(), ["--series", f"patches{root}"] if root else []

@@ -13,7 +13,6 @@ from vpq.process import with_path_entry
 from vpq.series.folder import Series
 from vpq.settings import Settings
 from vpq.ship.whole import plan_whole_series
-from vpq.stack.commit import pending_changes
 from vpq.stack.compile_cache import vllm_cache_root
 from vpq.stack.push import PushOptions
 from vpq.stack.report import CONFLICT
@@ -76,7 +75,7 @@ def _prepare(workspace: Workspace, series: Series, options: PushOptions, memo: P
 
     report = plan_whole_series(workspace, series, options)
     stack, tree = workspace.stack, workspace.tree
-    changes = pending_changes(stack)
+    changes = stack.files.differences()
     if needs_build := [path for path in changes if is_build(path)]:
         cause = f"the series changes {some(needs_build)}, which takes a build"
         raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")

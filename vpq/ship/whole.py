@@ -3,7 +3,7 @@
 from vpq.series.folder import Series
 from vpq.source import Source
 from vpq.stack.push import PushOptions, plan_push
-from vpq.stack.report import Failure, Report, conflict_failure, is_settled
+from vpq.stack.report import Failure, Report, conflict_failure
 from vpq.stack.stack import Files
 from vpq.stack.workspace import Workspace
 
@@ -23,9 +23,9 @@ def check_whole_series(
     from vpq.place.checks import new_problems
 
     planned = report._replace(is_dry_run=True)
-    if failed := [outcome for outcome in report.pushed if not is_settled(outcome)]:
+    if report.failed:
         hint = "`vpq push -a` stops at it, and `vpq rebase` carries a series to a new version"
-        raise conflict_failure(planned, failed, "nothing was written", hint)
+        raise conflict_failure(planned, "nothing was written", hint)
     if options.checks and (problems := new_problems(before, dict(changes))):
         raise Failure(
             planned,

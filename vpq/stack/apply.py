@@ -11,7 +11,7 @@ from vpq.settings import Settings
 from vpq.source import Overlay
 from vpq.stack.judge import Checks, Rules
 from vpq.stack.replaced import start_afresh
-from vpq.stack.report import Report, conflict_failure, fingerprint, is_settled
+from vpq.stack.report import Report, conflict_failure, fingerprint
 from vpq.stack.trial import Trial, base_for
 from vpq.stack.workspace import open_workspace
 
@@ -38,18 +38,15 @@ def apply(settings: Settings, given: Sequence[tuple[str, bytes]], options: Apply
         ordered = patches[::-1] if options.reverse else patches
         trial = Trial(ordered, result, rules, base_for(settings, options.base), settings.listener)
         outcomes = tuple(verdict.outcome for verdict in trial.run())
-        report = workspace.report(None, outcomes)._replace(is_dry_run=options.dry_run)
-        if failed := [outcome for outcome in outcomes if not is_settled(outcome)]:
+        report = workspace.report(None, outcomes)._replace(
+            pushed=outcomes, is_dry_run=options.dry_run
+        )
+        if report.failed:
             hint = (
                 "try --base VERSION; or `vpq import` it, and `vpq push --force` to fit it by hand"
             )
-            raise conflict_failure(
-                report._replace(pushed=outcomes, is_dry_run=True),
-                failed,
-                "nothing was changed",
-                hint,
-            )
-        changes = {p: file for p, file in result.changes.items() if file != stack.files.read(p)}
+            raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
+        changes = result.differences()
         if held := sorted(changes.keys() & stack.originals.keys()):
             raise Refusal(
                 f"a pushed patch holds {some(held)}; nothing was changed",
@@ -57,9 +54,7 @@ def apply(settings: Settings, given: Sequence[tuple[str, bytes]], options: Apply
             )
         if changes and not options.dry_run:
             workspace.commit(unheld=changes)
-        return report._replace(
-            pushed=outcomes, fingerprint=fingerprint(report.version, outcomes, result)
-        )
+        return report._replace(fingerprint=fingerprint(report.version, outcomes, result))
 
 
 def _patch(name: str, data: bytes, options: ApplyOptions) -> PatchFile:

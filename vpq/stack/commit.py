@@ -24,15 +24,11 @@ from vpq.tree.transaction import Transaction
 _IGNORE_FILE = f"{STATE_FOLDER}/.gitignore"
 
 
-def pending_changes(stack: Stack) -> dict[str, File | None]:
-    return {p: file for p, file in stack.files.changes.items() if file != stack.tree.read(p)}
-
-
 def transaction_for(stack: Stack, unheld: Files | None = None) -> Transaction:
     """`unheld` are changes that no patch on the stack accounts for, and `pop` won't undo."""
     tree, recorded = stack.tree, stack.recorded
     transaction = Transaction(tree.root)
-    changes = {**pending_changes(stack), **(unheld or {})}
+    changes = {**stack.files.differences(), **(unheld or {})}
     state = stack.state._replace(entries=tuple(stack.entries), originals=stack.originals)
     is_kept = bool(stack.entries) or state.is_capturing
     had_snapshot = bool(recorded) and (tree.root / SNAPSHOT_FILE).exists()
@@ -85,11 +81,7 @@ def _put_record(
         first = Record(saved.data)
     # While a patch is open for editing, the next refresh or pop takes such changes over.
     first = first if stack.has_snapshot else first.updated(unheld)
-    held = {
-        path: stack.files.read(path)
-        for path, content in stack.expected().items()
-        if content.digest != stack.originals[path].digest
-    }
+    held = {path: stack.files.read(path) for path in stack.altered()}
     live = first.updated({**held, **unheld})
     path = tree.dist_info / "RECORD"
     if live.data != tree.record.data:

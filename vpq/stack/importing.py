@@ -10,6 +10,7 @@ from vpq.diff.parse import parse_mails
 from vpq.errors import InputError, Refusal
 from vpq.series.choose import choose_series
 from vpq.series.folder import PATCH_SUFFIXES, Series
+from vpq.series.headers import quoted
 from vpq.series.order import ORDER_FILE, Listing
 from vpq.series.patchfile import PatchFile, read_patch_bytes
 from vpq.settings import BUNDLED, Settings
@@ -118,7 +119,7 @@ def _split(incoming: Incoming, options: ImportOptions) -> Iterator[Incoming]:
     listing = incoming.listing
     strip = listing.strip if options.strip is None else options.strip
     listing = listing._replace(strip=strip, reverse=listing.reverse != options.reverse)
-    fields = (*incoming.fields, *(("Exclude", _quoted(glob)) for glob in options.exclude))
+    fields = (*incoming.fields, *(("Exclude", _as_word(glob)) for glob in options.exclude))
     mails = parse_mails(incoming.data, listing.name)
     if len(mails) == 1:
         yield Incoming(listing, incoming.data, fields)
@@ -135,12 +136,8 @@ def slug(subject: str) -> str:
     return "-".join(re.findall(r"[a-z0-9_]+", subject.lower()))[:50].rstrip("-")
 
 
-def _quoted(glob: str) -> str:
-    return (
-        glob
-        if re.fullmatch(r"[^\s'\"\\]+", glob)
-        else '"{}"'.format(re.sub(r'(["\\])', r"\\\1", glob))
-    )
+def _as_word(glob: str) -> str:
+    return glob if re.fullmatch(r"[^\s'\"\\]+", glob) else quoted(glob)
 
 
 def _stem(name: str) -> str:

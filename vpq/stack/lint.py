@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from vpq.diff.paths import map_paths
 from vpq.errors import VpqError
 from vpq.series.choose import NoSeries, series_root
-from vpq.series.folder import Series, version_folders
-from vpq.series.order import ORDER_FILE
+from vpq.series.folder import Series, every_series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Source
@@ -15,12 +14,10 @@ from vpq.stack.conditions import times_added
 
 def lint(settings: Settings) -> list[str]:
     root = series_root(settings)
-    folders = [root] if (root / ORDER_FILE).is_file() else list(version_folders(root).values())
-    if not folders:
+    found = every_series(root)
+    if not found:
         raise NoSeries(f"{root} holds no series", "give --series DIR")
-    return [
-        f"{folder.name}: {problem}" for folder in folders for problem in _problems(Series(folder))
-    ]
+    return [f"{each.folder.name}: {problem}" for each in found for problem in _problems(each)]
 
 
 def _problems(series: Series) -> Iterator[str]:

@@ -36,21 +36,20 @@ def push(settings: Settings, goal: Goal, options: PushOptions) -> Report:
         report = plan_push(workspace, workspace.series(), goal, options)
         if not options.dry_run:
             commit_push(workspace, goal)
-    failed = [outcome for outcome in report.pushed if not is_settled(outcome)]
-    if not failed:
+    if not report.failed:
         return report
     if options.force and not options.dry_run:
         hint = "edit the marked places, then `vpq refresh`; `vpq pop` takes it out again"
-        raise conflict_failure(report, failed, "the rest of it was applied", hint)
+        raise conflict_failure(report, "the rest of it was applied", hint)
     has_moved = report.popped or any(each.state == APPLIED for each in report.pushed)
     effect = "stopped below it" if has_moved and not options.dry_run else "nothing was changed"
-    if any(hunk["hunk"] for each in failed for hunk in each.hunks):
+    if any(hunk["hunk"] for each in report.failed for hunk in each.hunks):
         hint = (
             "`vpq push --force` applies the rest and marks this place; then edit and `vpq refresh`"
         )
     else:
         hint = "correct the patch; or `vpq push --force`, edit the tree and `vpq refresh`"
-    raise conflict_failure(report, failed, effect, hint)
+    raise conflict_failure(report, effect, hint)
 
 
 def plan_push(workspace: Workspace, series: Series, goal: Goal, options: PushOptions) -> Report:

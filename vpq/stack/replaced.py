@@ -26,19 +26,15 @@ def is_replaced(stack: Stack) -> bool:
 def is_wiped(stack: Stack) -> bool:
     """Are the files back to their originals, as after `git checkout .`, which spares new ones?"""
     before = {path: content.digest for path, content in stack.originals.items()}
-    changed = [path for path, content in stack.expected().items() if content.digest != before[path]]
+    changed = list(stack.altered())
     telling = [path for path in changed if before[path]] or changed
     return bool(telling) and all(digest_of(stack.tree.read(p)) == before[p] for p in telling)
 
 
 def start_afresh(stack: Stack, listener: Listener) -> None:
     """Forget the stack. A leftover is taken out only if the new vLLM has the same original."""
-    expected = stack.expected()
-    leftovers = [
-        path
-        for path, content in expected.items()
-        if digest_of(stack.tree.read(path)) == content.digest != stack.originals[path].digest
-    ]
+    altered = stack.altered().items()
+    leftovers = [path for path, known in altered if digest_of(stack.tree.read(path)) == known]
     pristine = _pristine(stack, leftovers)
     safe = (path for path, digest in pristine.items() if digest == stack.originals[path].digest)
     stack.files.changes |= stack.files_at(0, safe)
@@ -67,9 +63,7 @@ def _committed(stack: Stack, paths: list[str]) -> dict[str, str | None]:
 def _still_listed(stack: Stack) -> bool:
     """Other tools add rows to RECORD, but a reinstall takes away the ones that vpq wrote."""
     tree = stack.tree
-    written = {
-        p: c.digest for p, c in stack.expected().items() if c.digest != stack.originals[p].digest
-    }
+    written = stack.altered()
     listed = tree.record.digests if tree.record and load_manifest(tree) is None else {}
     return any(written.values()) and all(listed.get(p) == known for p, known in written.items())
 

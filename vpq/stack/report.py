@@ -1,6 +1,6 @@
 """What a command found or did: each patch's state, and the tree's fingerprint."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from vpq.errors import Refusal
@@ -38,6 +38,11 @@ class Report(NamedTuple):
     @property
     def unsettled(self) -> list[Outcome]:
         return [patch for patch in self.patches if not is_settled(patch)]
+
+    @property
+    def failed(self) -> list[Outcome]:
+        """Those that this command tried to push, and that stop it."""
+        return [patch for patch in self.pushed if not is_settled(patch)]
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -86,9 +91,8 @@ def fingerprint(version: str | None, patches: Iterable[Outcome], source: Source)
     return "h" + digest(encode(f"{public(version or '')}\n{''.join(rows)}"))[:12]
 
 
-def conflict_failure(
-    report: Report, failed: Sequence[Outcome], effect: str, *hints: str
-) -> Failure:
+def conflict_failure(report: Report, effect: str, *hints: str) -> Failure:
+    failed = report.failed
     target = f"vLLM {report.version}" if report.version else "this tree"
     if len(failed) == 1:
         cause = f"{failed[0].name} does not fit {target}; {effect}"

@@ -51,6 +51,11 @@ class Stack:
         changes = ((p, change) for entry in self.entries for p, change in entry.changes.items())
         return {path: change.after for path, change in changes}
 
+    def altered(self) -> dict[str, str | None]:
+        """The digest that each held file should have, where that is not its original's."""
+        expected = ((path, content.digest) for path, content in self.expected().items())
+        return {path: known for path, known in expected if known != self.originals[path].digest}
+
     def edited_held(self) -> list[str]:
         return [path for path, content in self.expected().items() if self._differs(path, content)]
 

@@ -10,7 +10,7 @@ from vpq.errors import Refusal, some
 from vpq.series.choose import choose_series
 from vpq.series.folder import Series
 from vpq.settings import Listener, Settings
-from vpq.stack.commit import pending_changes, transaction_for
+from vpq.stack.commit import transaction_for
 from vpq.stack.compile_cache import warn_of_compile_cache
 from vpq.stack.replaced import is_replaced, is_wiped
 from vpq.stack.report import APPLIED, DISABLED, OUTDATED, Report, fingerprint
@@ -116,7 +116,7 @@ class Workspace:
         transaction.put_all(writes or {})
         transaction.note_edited(edited)
         transaction.commit()
-        if unheld or pending_changes(self.stack):
+        if unheld or self.stack.files.differences():
             warn_of_compile_cache(self.listener)
 
     def record_identity(self) -> None:

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from vpq.errors import InputError, Refusal
 from vpq.layout import is_off_limits
+from vpq.text import plain_mode
 
 LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")
 MAX_UNPACKED_BYTES = 16 << 30
@@ -28,7 +29,7 @@ class Member(NamedTuple):
 
 
 def mode_of(info: zipfile.ZipInfo) -> int:
-    return 0o755 if info.external_attr >> 16 & 0o100 else 0o644
+    return plain_mode(info.external_attr >> 16)
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def unpack_sdist(archive: Path, folder: Path) -> None:
             total += member.size
             _check_size(archive, total)
             if member.isfile() and (source := sdist.extractfile(member)):
-                _write(target, source, 0o755 if member.mode & 0o100 else 0o644)
+                _write(target, source, plain_mode(member.mode))
             elif member.issym():
                 links.append((target, member.linkname))
             else:

@@ -17,9 +17,7 @@ from vpq.stack.apply import ApplyOptions, apply
 @options.strip_option
 @options.exclude_option
 @options.dry_run_option
-@options.strict_option
-@options.base_option
-@options.checks_option
+@options.fit_options
 @options.json_option
 def apply_command(
     settings: Settings,

@@ -15,9 +15,7 @@ from vpq.stack.push import Goal, PushOptions, push
 )
 @click.option("-f", "--force", is_flag=True, help="Apply what fits, and mark the rest in the file.")
 @options.dry_run_option
-@options.strict_option
-@options.base_option
-@options.checks_option
+@options.fit_options
 @options.json_option
 @options.ray_options
 def push_command(

@@ -14,9 +14,7 @@ from vpq.stack.push import PushOptions
     context_settings={"allow_interspersed_args": False},
 )
 @options.command_argument
-@options.strict_option
-@options.base_option
-@options.checks_option
+@options.fit_options
 def run_command(
     settings: Settings, words: tuple[str, ...], strict: bool, base: str | None, no_checks: bool
 ) -> None:

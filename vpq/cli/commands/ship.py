@@ -22,9 +22,7 @@ local_option = click.option(
 @command("prebuild", "vpq prebuild", "vpq prebuild -- pip wheel --no-deps .")
 @options.command_argument
 @local_option
-@options.strict_option
-@options.base_option
-@options.checks_option
+@options.fit_options
 @options.json_option
 def prebuild_command(
     settings: Settings,
@@ -54,9 +52,7 @@ def prebuild_command(
 @click.argument("source", metavar="VERSION|FILE", type=click.Path())
 @click.option("-o", "--output", default="dist", metavar="DIR", help="Write it here, not in dist.")
 @local_option
-@options.strict_option
-@options.base_option
-@options.checks_option
+@options.fit_options
 @options.json_option
 def wheel_command(
     settings: Settings,
