@@ -53,7 +53,7 @@ class Series:
     def unlisted(self) -> list[str]:
         """Patch files in the folder, or in `common/`, that no order file lists."""
         listed = {os.path.normpath(name) for name in self.names}
-        found = [name for name in _patch_files(self.folder) if name not in listed]
+        found = _patch_files(self.folder)
         if self.version:
             found += (f"../common/{name}" for name in _patch_files(self.root / "common"))
         return [name for name in found if name not in listed and not self.sharers(name)]

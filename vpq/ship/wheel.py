@@ -42,10 +42,9 @@ def build_wheel(
         report = _patch(settings, normalized(settings.vllm_version or version), result, options)
         new_version = patched_version(version, str(report.fingerprint), local)
         old_stem, new_stem = f"{project}-{version}", f"{project}-{new_version}"
-        changes = dict(result.changes)
+        changes = result.changes
         if file := result.read(VERSION_FILE):
             changes[VERSION_FILE] = file._replace(data=_with_version(file.data, new_version))
-            result.changes[VERSION_FILE] = changes[VERSION_FILE]
         digests = {path: digest_of(result.read(path)) for path in changed_files(report.patches)}
         manifest = Manifest(
             public(version),

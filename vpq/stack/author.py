@@ -64,8 +64,9 @@ def add(settings: Settings, files: Sequence[str]) -> tuple[str, list[str]]:
         for path in paths:
             if tree.has_folder(path):
                 raise Refusal(f"{path} is a folder", "name its files")
-            if path not in stack.originals:
-                stack.hold(path, _original(workspace, path))
+        unheld = [path for path in paths if path not in stack.originals]
+        for path, original in _originals(workspace, unheld).items():
+            stack.hold(path, original)
         unchanged = stack.files_at(height, paths)
         stack.entries[height] = top._replace(
             changes=top.changes | changes_between(unchanged, unchanged)
@@ -130,7 +131,7 @@ def open_for_editing(workspace: Workspace, series_folder: Path | None) -> None:
 
 
 def warn_of_earlier_edits(workspace: Workspace, series_folder: Path | None) -> None:
-    baseline = Baseline(workspace, [series_folder.resolve()] if series_folder else [])
+    baseline = Baseline(workspace, series_folder)
     if earlier := baseline.edited_by_local_evidence():
         workspace.listener.warn(
             f"earlier edits stay out of this patch: {some(earlier)}; "
@@ -153,10 +154,12 @@ def _unlink(workspace: Workspace, paths: list[str]) -> None:
     transaction.commit()
 
 
-def _original(workspace: Workspace, path: str) -> File | None:
-    stack, tree = workspace.stack, workspace.tree
-    if stack.has_snapshot and stack.snapshot.can_restore(path):
-        return stack.snapshot.original(path)
-    baseline = Baseline(workspace)
-    is_edited = path in baseline.edited_by_local_evidence()
-    return baseline.originals([path])[path] if is_edited else tree.read(path)
+def _originals(workspace: Workspace, paths: list[str]) -> dict[str, File | None]:
+    stack, baseline = workspace.stack, Baseline(workspace)
+    kept = (path for path in paths if stack.has_snapshot and stack.snapshot.can_restore(path))
+    found = {path: stack.snapshot.original(path) for path in kept}
+    if rest := [path for path in paths if path not in found]:
+        edited = sorted(set(rest).intersection(baseline.edited_by_local_evidence()))
+        found |= {path: workspace.tree.read(path) for path in rest}
+        found |= baseline.originals(edited) if edited else {}
+    return found

@@ -19,10 +19,10 @@ _VENDORED = ("vllm/third_party/", "vllm/vllm_flash_attn/")
 class Baseline:
     """It speaks only of files that no patch holds."""
 
-    def __init__(self, workspace: Workspace, skipped: Collection[Path] = ()) -> None:
+    def __init__(self, workspace: Workspace, series_folder: Path | None = None) -> None:
         self._workspace = workspace
         self._tree = workspace.tree
-        self._skipped = skipped
+        self._skipped = [series_folder.resolve()] if series_folder else []
 
     def edited_by_local_evidence(self) -> list[str]:
         tree = self._tree

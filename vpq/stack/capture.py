@@ -52,7 +52,7 @@ def capture(settings: Settings, name: str, command: Sequence[str], force: bool =
 def import_from_tree(settings: Settings, name: str, force: bool = False) -> Captured:
     with open_workspace(settings, write=True) as workspace:
         series, name = make_room(workspace, name, force, edits_are_wanted=True)
-        others = Baseline(workspace, [series.root.resolve()]).edits()
+        others = Baseline(workspace, series.root).edits()
         if not others and not workspace.stack.edited_held():
             raise Refusal("the tree has no edits to import", "`vpq status` shows its patches")
         workspace.stack.has_snapshot = False

@@ -108,7 +108,7 @@ def _edited_others(workspace: Workspace, series: Series | None) -> dict[str, Fil
     if stack.is_snapshot_overtaken:
         workspace.listener.warn("HEAD has moved since `new` or `edit`; what is committed stays out")
     if not stack.has_snapshot:
-        return Baseline(workspace, [series.root.resolve()] if series else []).edits()
+        return Baseline(workspace, series.root if series else None).edits()
     edited = stack.edited_others()
     if large := [path for path in edited if not stack.snapshot.can_restore(path)]:
         raise Refusal(

@@ -59,9 +59,9 @@ class Trial:
         self._base_verdicts = self._base.run() if self._base else iter(())
         self._base_height = 0
 
-    def run(self, start: int = 0) -> Iterator[Verdict]:
+    def run(self) -> Iterator[Verdict]:
         """Take each patch that fits into the result, and go on past those that don't."""
-        for index in range(start, len(self.patches)):
+        for index in range(len(self.patches)):
             verdict = self.judge(index)
             if verdict.outcome.state == APPLIED:
                 self.result.changes |= verdict.changes

@@ -101,11 +101,11 @@ class Workspace:
                 *hints,
             )
 
-    def check_not_edited(self, *hints: str) -> None:
+    def check_not_edited(self) -> None:
         if edited := self.stack.edited():
             raise Refusal(
                 f"the tree has edits that are in no patch: {some(edited)}",
-                *(hints or ["`vpq refresh` keeps them; `vpq pop --force` sets them aside"]),
+                "`vpq refresh` keeps them; `vpq pop --force` sets them aside",
             )
 
     def commit(

@@ -27,10 +27,9 @@ def locate(settings: Settings) -> Tree:
     real = package.resolve()
     if real.name != "vllm":
         raise InputError(f"{package} is a link to {real}", "give --tree a real vllm/ folder")
-    for where, other in _ahead_on_path():
+    for where, other in _ahead_on_path()[:1]:
         if other.resolve() != real:
             settings.listener.warn(f"Python would import the vLLM in {other} first, {where}")
-            break
     return Tree(real.parent)
 
 
@@ -98,4 +97,4 @@ def _ahead_on_path() -> list[tuple[str, Path]]:
     listed = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     places = [("when started in this folder", "."), *(("by PYTHONPATH", each) for each in listed)]
     packages = ((where, Path(folder).absolute() / "vllm") for where, folder in places)
-    return [(where, package) for where, package in packages if _is_package(package)][:1]
+    return [(where, package) for where, package in packages if _is_package(package)]
