@@ -4,6 +4,7 @@ from tests.support.trees import (
     ENVS,
     LOG_STEP,
     PORT,
+    PORT_AGAIN,
     PROBE,
     RENAME,
     commit_all,
@@ -177,3 +178,19 @@ def test_a_patch_in_ones_own_tree_is_merged_only_if_upstream_has_it(
     if commit:
         commit_all(fork)
     assert vpq("rebase", fork, "--json").states == {"port.patch": state}
+
+
+def test_stacked_patches_that_were_both_merged_are_dropped_as_in_the_matrix(
+    project, vpq, root, releases
+):
+    releases.publish("1.4.0", files_of("1.4.0") | {"vllm/envs.py": ENVS.replace("8000", "9001")})
+    project.set_series(a=PORT, b=PORT_AGAIN)
+    rows = vpq("matrix", "1.4.0", "--json").json["patches"]
+    assert [row["cells"]["1.4.0"]["state"] for row in rows] == ["merged", "merged"]
+    assert vpq("rebase", "1.4.0", "--json").states == {"a.patch": "merged", "b.patch": "merged"}
+
+
+def test_a_patch_that_no_guards_can_enable_is_carried_too(project, vpq, root):
+    write(project.series, {"a.patch": PORT, "b.patch": PORT, "c.patch": PORT_AGAIN})
+    project.set_order("a.patch #+x #-x", "b.patch", "c.patch")
+    assert list(vpq("rebase", "1.1.0", "--json").states.values()) == ["exact"] * 3

@@ -20,6 +20,7 @@ from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regener
 from vpq.stack.report import APPLIED, CONFLICT, NOT_NEEDED, PRESENT
 from vpq.stack.select import select
 from vpq.stack.stack import Files
+from vpq.stack.trial import Trial
 from vpq.text import File, decode, encode
 
 RESOLVED = "resolved"
@@ -48,10 +49,18 @@ class Carried(NamedTuple):
 class Lane:
     """Both releases, with the patches that one set of guards enables."""
 
-    def __init__(self, target: Source, base: Source | None) -> None:
-        self.target = Overlay(target)
-        self.base = Overlay(base) if base else None
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._indexes = {patch.name: index for index, patch in enumerate(trial.patches)}
+        self.target = trial.result
+        # How many of the series' patches it has been brought past.
         self.height = 0
+
+    def judge(self, patch: PatchFile) -> Verdict:
+        return self._trial.judge(self._indexes[patch.name])
+
+    def base_below(self, patch: PatchFile) -> Source | None:
+        return self._trial.base_below(self._indexes[patch.name])
 
 
 class Carrier:
@@ -69,7 +78,7 @@ class Carrier:
         self._base = base
         self._guards = frozenset(guards)
         self._checks = Checks.ALWAYS if checks else Checks.NEVER
-        self._lanes: dict[frozenset[str], Lane] = {}
+        self._lanes: dict[tuple[frozenset[str], str | None], Lane] = {}
 
     @property
     def next(self) -> PatchFile:
@@ -81,23 +90,26 @@ class Carrier:
         if not listing.is_enabled(guards):
             on = [name for sign, name in listing.guards if sign == "+"][:1]
             guards = guards.union(on) - {name for sign, name in listing.guards if sign == "-"}
-        lane = self._lanes.setdefault(guards, Lane(self._target.source, self._base))
+        # A patch whose guards contradict each other is carried too, in a lane of its own.
+        key = (guards, None if listing.is_enabled(guards) else listing.name)
+        if key not in self._lanes:
+            own = [p for p in self.patches if p is self.next or p.listing.is_enabled(guards)]
+            target, rules = Overlay(self._target.source), Rules(checks=self._checks)
+            self._lanes[key] = Lane(Trial(own, target, rules, self._base))
+        lane = self._lanes[key]
         for old, carried in zip(
             self.patches[lane.height :], self.done[lane.height :], strict=False
         ):
-            if old.listing.is_enabled(guards):
-                if lane.base:
-                    _take(lane.base, old)
-                if carried.text is not None:
-                    listing = old.listing if carried.is_verbatim else Listing(old.name)
-                    _take(lane.target, PatchFile(listing, encode(carried.text)))
+            if old.listing.is_enabled(guards) and carried.text is not None:
+                listing = old.listing if carried.is_verbatim else Listing(old.name)
+                _take(lane.target, PatchFile(listing, encode(carried.text)))
         lane.height = len(self.done)
         return lane
 
     def attempt(self) -> tuple[Carried, dict[str, File | None]]:
         """The next patch, and its changes, with marks if it conflicts."""
-        patch, lane = self.next, self.lane()
-        verdict = judge(patch, lane.target, lane.base, Rules(checks=self._checks))
+        patch = self.next
+        verdict = self.lane().judge(patch)
         try:
             return self._carried(patch, verdict), verdict.changes
         except HeaderMisfit as error:
@@ -135,7 +147,7 @@ class Carrier:
         before = self.lane().target
         wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
         check_no_marks(before, wanted, "run `vpq rebase --continue`")
-        failed = judge(patch, before, self.lane().base, _UNCHECKED)
+        failed = judge(patch, before, self.lane().base_below(patch), _UNCHECKED)
         check_nothing_vanishes(failed, before, wanted, "an Exclude header leaves it out")
         if not wanted:
             raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
@@ -148,7 +160,7 @@ class Carrier:
         return Carried(patch.name, RESOLVED, "by hand", text=self._rewritten(patch, wanted))
 
     def _state_before(self, patch: PatchFile) -> str | None:
-        base = self.lane().base
+        base = self.lane().base_below(patch)
         if base is None:
             return NOT_NEEDED  # With no way to tell, keeping a patch is the safe side.
         return judge(patch, base, None, _UNCHECKED).outcome.state
