@@ -290,3 +290,17 @@ def test_a_typo_is_warned_of_and_a_link_is_refused(project):
     assert "undefined name prot" in project("refresh").err
     (project.tree / "vllm/link.py").symlink_to("envs.py")
     assert "vllm/link.py" in project("refresh", code=1).err
+
+
+def test_add_without_a_snapshot_finds_each_files_original(project):
+    commit_all(project.tree, tag="v1.0.0")
+    before = contents(project.tree)
+    project.set_series(a=PROBE)
+    project("push")
+    replace_in(project.envs, "8000", "9000")
+    project("add", "vllm/envs.py", "vllm/v1/engine.py")
+    replace_in(project.engine, "outputs = []", "outputs = list()")
+    project("refresh")
+    assert "-PORT = 8000" in project.patch("a") and "= list()" in project.patch("a")
+    project("pop")
+    assert contents(project.tree) == before
