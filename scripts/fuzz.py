@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["vpq", "unidiff"]):
     from vpq.diff.paths import map_paths
     from vpq.diff.render import render_patch
     from vpq.errors import VpqError
+    from vpq.package.vllm import VLLM
     from vpq.series.order import Listing, parse_order
     from vpq.series.patchfile import PatchFile
     from vpq.source import Overlay, Source
@@ -25,7 +26,7 @@ with atheris.instrument_imports(include=["vpq", "unidiff"]):
 
 CORPUS = Path(__file__).resolve().parents[1] / ".cache/fuzz"
 MODULE = b"import os\n\n\nclass A:\n    def f(self):\n        x = 1\n        return x\n"
-SOURCE = Overlay(Source(), {"vllm/a.py": File(MODULE), "vllm/b.txt": File(b"one\r\ntwo")})
+SOURCE = Overlay(Source(VLLM), {"vllm/a.py": File(MODULE), "vllm/b.txt": File(b"one\r\ntwo")})
 SEEDS = (
     b'Marker: vllm/a.py "x = 2"\nOptional: no\nExclude: x/*\n--- a/vllm/a.py\n+++ b/vllm/a.py\n'
     b"@@ -5,3 +5,3 @@ class A:\n     def f(self):\n-        x = 1\n+        x = 2\n"

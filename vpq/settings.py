@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import InputError
+from vpq.package.model import Package
+from vpq.package.vllm import VLLM
 
 BUNDLED = "bundled"
 
@@ -21,7 +23,7 @@ _FIELDS = {
 
 
 class Listener:
-    """Hears what vpq has to say along the way. This one keeps it to itself."""
+    """Receives notes, warnings and progress. The base class ignores them."""
 
     def note(self, text: str) -> None:
         pass
@@ -48,6 +50,10 @@ class Settings(NamedTuple):
     offline: bool = False
     cache_dir: str | None = None
     listener: Listener = Listener()
+
+    @property
+    def package(self) -> Package:
+        return VLLM
 
     @property
     def names_a_tree(self) -> bool:

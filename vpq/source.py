@@ -1,16 +1,22 @@
-"""Read-only views of vLLM's files: a tree on disk, a release, or either with changes on top."""
+"""Read-only access to a package's files: a tree, a release, or either with changes on top."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from vpq.layout import PACKAGE
+from vpq.package.model import Package
 from vpq.text import File
+
+# Files by path. `None` stands for one that is deleted, or does not exist.
+Files = Mapping[str, File | None]
 
 
 class Source:
-    """This one has no files."""
+    """Subclasses say where the files come from. The base class is an empty source."""
+
+    def __init__(self, package: Package) -> None:
+        self.package = package
 
     def read(self, path: str) -> File | None:
-        """The file at a path relative to the folder that holds `vllm/`, if there is one."""
+        """The file at a path relative to the folder that holds the package, if there is one."""
         return None
 
     def paths(self) -> Iterable[str]:
@@ -19,7 +25,7 @@ class Source:
 
     def covers(self, path: str) -> bool:
         """Could this kind of tree hold the path? An install holds only the package."""
-        return path.startswith(PACKAGE)
+        return self.package.contains(path)
 
     def exists(self, path: str) -> bool:
         return self.read(path) is not None
@@ -38,9 +44,10 @@ class Source:
 
 
 class Overlay(Source):
-    """A source with changes that exist only in memory. `None` stands for a deleted file."""
+    """A source with changes that exist only in memory."""
 
     def __init__(self, below: Source, changes: dict[str, File | None] | None = None) -> None:
+        super().__init__(below.package)
         self.below = below
         self.changes = {} if changes is None else changes
 

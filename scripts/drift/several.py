@@ -9,7 +9,7 @@ import random
 from vpq.diff.compare import compare, splices_between
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
-from vpq.outline import Outline
+from vpq.syntax.outline import Outline
 from vpq.text import File, Splice, spliced
 
 from .case import Case

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpq.diff.parse import parse_patch
 from vpq.diff.render import render_patch
-from vpq.outline import Outline, first_depth
+from vpq.syntax.outline import Outline, first_depth
 from vpq.text import File
 
 from .releases import VPQ

@@ -7,7 +7,7 @@ from pathlib import Path
 from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
-from vpq.outline import Outline
+from vpq.syntax.outline import Outline
 from vpq.text import File, encode
 
 _ASSIGNMENT = re.compile(r"( {8,})[\w.]+ = .*[\w)\]]\n")

@@ -5,9 +5,9 @@ from textwrap import dedent
 from tests.support.memory import MemorySource
 from vpq.diff.compare import compare
 from vpq.diff.model import Patch
-from vpq.outline import Outline
 from vpq.place.patch import fit_patch
 from vpq.source import Overlay
+from vpq.syntax.outline import Outline
 from vpq.text import File, decode, encode, split_lines
 
 PATH = "vllm/engine.py"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.place.helpers import code
-from vpq.outline import Outline
+from vpq.syntax.outline import Outline
 from vpq.text import split_lines
 
 SOURCE = code('''

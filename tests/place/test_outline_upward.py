@@ -1,6 +1,6 @@
 import random
 
-from vpq.outline import Outline
+from vpq.syntax.outline import Outline
 
 
 def test_reading_upward_finds_the_same_scope_as_reading_down(release):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.place.helpers import MODES, Trial
-from vpq.outline import Outline
+from vpq.syntax.outline import Outline
 from vpq.text import split_lines
 
 QUEUE = "vllm/distributed/device_communicators/shm_broadcast.py"

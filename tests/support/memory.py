@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from vpq.package.vllm import VLLM
 from vpq.source import Source
 from vpq.text import File, encode
 
 
 class MemorySource(Source):
     def __init__(self, files):
+        super().__init__(VLLM)
         self.files = {
             path: File(encode(data) if isinstance(data, str) else data)
             for path, data in files.items()
@@ -25,6 +27,7 @@ class MemorySource(Source):
 
 class FolderSource(Source):
     def __init__(self, root):
+        super().__init__(VLLM)
         self.root = Path(root)
 
     def read(self, path):

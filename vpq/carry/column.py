@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vpq.layout import PACKAGE
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Overlay, Source
@@ -31,7 +30,7 @@ def column(
     settings: Settings, patches: Sequence[PatchFile], base: str | None, version: str
 ) -> dict[str, Cell]:
     source = ReleaseSource(Index(settings), version)
-    source.prefetch(named_paths(patches))
+    source.prefetch(named_paths(patches, source.package.folder))
     origin = source if base == version else base_source(settings, base) if base else None
     return dict(_cells(patches, source, origin))
 
@@ -42,10 +41,10 @@ def cell_state(outcome: Outcome) -> str:
     return MERGED if outcome.state == PRESENT else outcome.state
 
 
-def named_paths(patches: Sequence[PatchFile]) -> list[str]:
+def named_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
     """A guess at what will be read, so that it can be fetched ahead. A miss only costs time."""
     written = (path for patch in patches for file in patch.patch.files for path in file.paths)
-    in_package = (PACKAGE + path.rpartition(PACKAGE)[2] for path in written)
+    in_package = (folder + path.rpartition(folder)[2] for path in written)
     return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
 
 

@@ -10,6 +10,7 @@ from vpq.diff.parse import parse_patch
 from vpq.diff.paths import map_paths
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal
+from vpq.package.model import Package
 from vpq.series.order import Listing
 from vpq.settings import Settings
 from vpq.source import Overlay, Source
@@ -28,7 +29,8 @@ from vpq.versions import public
 
 
 class CommitSource(Source):
-    def __init__(self, git: Git, commit: str) -> None:
+    def __init__(self, git: Git, commit: str, package: Package) -> None:
+        super().__init__(package)
         self._git = git
         self._listing = git.listing(commit)
         self._files: dict[str, File | None] = {}
@@ -59,7 +61,7 @@ def export(settings: Settings, branch: str | None, onto: str, force: bool) -> tu
         if git.text("for-each-ref", f"refs/heads/{branch}") and not force:
             raise Refusal(f"the branch {branch} exists already", "name another, or give --force")
         patches = series.enabled(workspace.guards)
-        source = Overlay(CommitSource(git, commit))
+        source = Overlay(CommitSource(git, commit, settings.package))
         verdicts = list(Trial(patches, source, rules_for(series), listener=settings.listener).run())
         outcomes = tuple(verdict.outcome for verdict in verdicts)
         report = workspace.report(series, outcomes)._replace(pushed=outcomes)
@@ -131,7 +133,10 @@ def _as_patches(git: Git, chain: list[list[str]], settings: Settings) -> Iterato
         if not raw:
             settings.listener.note(f"passing over {commit[:12]}, which changes nothing")
             continue
-        before, after = CommitSource(git, parent), CommitSource(git, commit)
+        before, after = (
+            CommitSource(git, parent, settings.package),
+            CommitSource(git, commit, settings.package),
+        )
         files = map_paths(parse_patch(raw, commit), before, 1).files
         plain = [file for file in files if not file.unsupported]
         changes = {path: after.read(path) for file in plain for path in file.paths}

@@ -86,7 +86,7 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None = None) -
     )
     base = written_for(settings, index, own, base)
     if base:
-        base_source(settings, base).prefetch(named_paths(patches))
+        base_source(settings, base).prefetch(named_paths(patches, settings.package.folder))
     # Progress bars from many releases at once would only garble each other.
     judge_release = partial(column, settings._replace(listener=Listener()), patches, base)
     with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:

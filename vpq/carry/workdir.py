@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpq.carry.carrier import Carried
 from vpq.errors import InputError, Refusal, some
-from vpq.layout import is_junk
+from vpq.paths import is_junk
 from vpq.source import Overlay, Source
 from vpq.text import File, decode_saved, encode
 from vpq.tree import disk

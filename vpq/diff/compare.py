@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from vpq.diff.model import ADDED, CONTEXT, REMOVED, FileDiff, Hunk, Line
-from vpq.outline import Outline, first_depth, is_python
+from vpq.syntax.outline import Outline, first_depth, is_python
 from vpq.text import File, Splice, plain_mode
 
 # Above this many lines, difflib is allowed to ignore very common ones to stay fast.

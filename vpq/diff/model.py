@@ -81,6 +81,8 @@ class FileDiff(NamedTuple):
     old_mode: int | None = None
     new_mode: int | None = None
     is_copy: bool = False
+    # Plain diff names two copies of one file. This is the `---` name, if it is another.
+    other_name: str | None = None
     # Git's abbreviated ids of the file before and after.
     blob_ids: tuple[str, str] | None = None
     # Set for a kind of change that vpq can't apply, and can only write back as it was read.

@@ -9,7 +9,7 @@ from vpq.diff.model import FileDiff, Patch
 from vpq.diff.sections import read_section
 from vpq.diff.unpack import patch_lines
 from vpq.errors import InputError
-from vpq.layout import is_junk
+from vpq.paths import is_junk
 
 _MAIL_START = re.compile(r"From [0-9a-f]{7,} |commit [0-9a-f]{40}\b")
 _FENCE = re.compile(r"(?:```|~~~)")

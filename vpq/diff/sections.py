@@ -97,6 +97,7 @@ def _same_file(old: str, new: str) -> bool:
 def _with_fields(file: FileDiff, fields: dict[str, str], line: int) -> FileDiff:
     old, new = file.old_path, file.new_path
     if old and new and not fields.keys() & {"rename to", "copy to"}:
+        file = file._replace(other_name=old if old != new else None)
         old = new = _one_name(old, new)
     only = file.hunks[0] if len(file.hunks) == 1 else None
     from_nothing = only and not fields and only.old_start == 0 and not only.old
@@ -121,8 +122,6 @@ def _with_fields(file: FileDiff, fields: dict[str, str], line: int) -> FileDiff:
 
 def _one_name(old: str, new: str) -> str:
     """Plain diff names two copies of one file, such as `x.py.orig` and `x.py`."""
-    if "vllm/" in old and "vllm/" not in new:
-        new = old
     if old.rpartition("/")[2] == new.rpartition("/")[2]:
         return new
     return _BACKUP.sub("", new)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from vpq.outline import depth_of, first_depth, is_python
 from vpq.place.evidence import Side, Site
 from vpq.place.sought import Passage, Sought
 from vpq.place.target import Target, written
+from vpq.syntax.outline import depth_of, first_depth, is_python
 from vpq.text import indent_of
 
 _CONTINUATION = re.compile(r"\s*(?:(?:else|elif|except|finally)\b|[)\]}])")

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 
 from pyflakes import checker, messages
 
-from vpq.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
 from vpq.place.links import DEFINITIONS, broken_imports
 from vpq.place.outcome import Placement, conflict
 from vpq.place.trim import trimmed
 from vpq.source import Overlay, Source
+from vpq.syntax.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
 from vpq.text import File, decode
 
 _NAME_PROBLEMS = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)

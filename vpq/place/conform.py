@@ -3,8 +3,8 @@
 import re
 
 from vpq.diff.model import ADDED, REMOVED, Hunk
-from vpq.outline import is_python
 from vpq.place.target import Target
+from vpq.syntax.outline import is_python
 from vpq.text import encode
 
 _RAW_BYTES = re.compile("[\udc80-\udcff]+")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vpq.outline import Scope
 from vpq.place.sought import REACH, Passage
 from vpq.place.target import Span, Target, key_of, written
+from vpq.syntax.outline import Scope
 
 # More than chance: a short line of its own, or a common long one.
 SOME = 0.2

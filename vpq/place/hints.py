@@ -8,9 +8,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from vpq.diff.model import ADDED, REMOVED, Edit, Hunk
-from vpq.outline import Scope, definition_pattern
 from vpq.place.home import Home, depth_of_edit, has_scopes, home_of
 from vpq.place.target import Span, Target, key_of
+from vpq.syntax.outline import Scope, definition_pattern
 from vpq.text import indent_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpq.diff.model import Edit, Hunk
-from vpq.outline import (
+from vpq.syntax.outline import (
     MODULE_HEADING,
     Chain,
     Definition,

@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from vpq.outline import is_python
 from vpq.place.sought import Sought
 from vpq.place.target import Target, key_of, uncommented
+from vpq.syntax.outline import is_python
 
 _IMPORT = re.compile(r"^(?:from +([\w.]+) +)?import +(\([^)]*\)|[\w., *]+?) *\r?$", re.MULTILINE)
 _FIRST_DEFINITION = re.compile(r"class |def |async def |@")

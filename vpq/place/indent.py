@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from vpq.outline import Outline
 from vpq.place.outcome import NoPlace
 from vpq.place.target import Span, Target, written
+from vpq.syntax.outline import Outline
 from vpq.text import indent_of
 
 _CANNOT = "its lines can't follow the new indentation"

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from vpq.outline import Scope
 from vpq.place.evidence import support
 from vpq.place.home import Home
 from vpq.place.sought import Passage, Sought
 from vpq.place.target import Span, Target, key_of, uncommented, written
+from vpq.syntax.outline import Scope
 
 
 def is_twin(target: Target, span: Span, own: Passage, look_alikes: Iterable[Passage]) -> bool:

@@ -9,18 +9,20 @@ from vpq.source import Source
 from vpq.text import File
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-# Extensions such as `vllm._C` and vendored code appear only when vLLM is built.
-_BUILT = re.compile(r"vllm/(_\w*C\w*|_version|cumem_allocator|third_party|vllm_flash_attn)\b")
 
 
 def broken_imports(path: str, old: File | None, new: File | None, after: Source) -> Iterator[str]:
     for module, name in sorted(_imports(path, new) - _imports(path, old)):
-        if not _resolves(after, module.replace(".", "/"), name):
+        if module.partition(".")[0] == after.package.name and not _resolves(
+            after, module.replace(".", "/"), name
+        ):
             yield f"imports {'.'.join(filter(None, (module, name)))}, which does not exist"
 
 
 def _resolves(source: Source, stem: str, name: str) -> bool:
-    if _BUILT.match(f"{stem}/{name}") or (name and _module(source, f"{stem}/{name}")):
+    if re.match(source.package.built_modules, f"{stem}/{name}") or (
+        name and _module(source, f"{stem}/{name}")
+    ):
         return True
     file = _module(source, stem)
     if file and (not name or _binds(file, name)):
@@ -47,7 +49,7 @@ def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
             found |= {(module, alias.name.strip("*")) for alias in node.names}
         elif not (isinstance(node, ast.Try) and node.handlers):
             pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr))
-    return {pair for pair in found if pair[0].partition(".")[0] == "vllm"}
+    return found
 
 
 def _binds(file: File, name: str) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from vpq.diff.model import FileDiff, Hunk
-from vpq.outline import is_python
 from vpq.place.conform import conformed
 from vpq.place.hints import Hints
 from vpq.place.home import Home
@@ -14,6 +13,7 @@ from vpq.place.hunk import place_hunk
 from vpq.place.outcome import Placement, conflict
 from vpq.place.target import Target, read_target
 from vpq.source import Source
+from vpq.syntax.outline import is_python
 from vpq.text import encode
 
 
@@ -108,7 +108,9 @@ class _Moves:
             return False  # The class has stayed, so this is another of the same name.
         # A class's name is its own, but models copy each other's functions name and all.
         is_class = is_python(self.path) and home.names[0].lstrip("_")[:1].isupper()
-        return alone and (is_heir or is_class or "/models/" not in target.path)
+        return alone and (
+            is_heir or is_class or f"/{self.source.package.copied_code_folder}/" not in target.path
+        )
 
     def _is_part(self, path: str) -> bool:
         """Is it in the package that the module became?"""

@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from vpq.outline import is_python
 from vpq.place.syntax import parsed
 from vpq.place.target import Span, Target, bare
+from vpq.syntax.outline import is_python
 
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[-+*/<>=!&|]+|[^\s\\]""")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from vpq.outline import Scope
 from vpq.place.evidence import SOME, Site, sides
 from vpq.place.outcome import NoPlace
 from vpq.place.rewrap import find_rewrapped
 from vpq.place.sought import REACH, Passage, Sought
 from vpq.place.target import Span, Target, written
+from vpq.syntax.outline import Scope
 from vpq.text import indent_of
 
 # More places than this are a tie, which keeps the work linear in the file's size.

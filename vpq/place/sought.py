@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vpq.diff.model import Edit, Hunk
-from vpq.outline import definition_pattern, first_depth
 from vpq.place.hints import Hints
 from vpq.place.home import Home
 from vpq.place.target import Span, Target, key_of, written
+from vpq.syntax.outline import definition_pattern, first_depth
 
 # How many written lines of context count on each side, and how far a match may be from its place.
 REACH = 20

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from vpq.outline import Outline, Scope, names
 from vpq.source import Source
+from vpq.syntax.outline import Outline, Scope, names
 from vpq.text import squeezed
 
 # A line this long, that stands once in its file, is one full unit of evidence.

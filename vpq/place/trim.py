@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from vpq.diff.compare import splices_between
-from vpq.outline import Chain, Definition, Outline, depth_of
+from vpq.syntax.outline import Chain, Definition, Outline, depth_of
 from vpq.text import File, encode
 
 

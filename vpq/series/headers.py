@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from vpq.errors import InputError
-from vpq.layout import is_off_limits
+from vpq.paths import is_off_limits
 from vpq.text import split_lines
 
 _FIELD = re.compile(r"([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)", re.DOTALL)

@@ -88,7 +88,7 @@ def on_every_node(
     bundle, series = _bundle(settings)
     command = [*arguments, "--json", *series, *_forwarded(settings)]
     with _connected(address, timeout) as ray:
-        cluster = _Cluster(ray, bundle, timeout)
+        cluster = _Cluster(ray, bundle, settings.package.name, timeout)
         if not writes:
             return ClusterReport(cluster.ask(cluster.nodes, command), "--dry-run" in command)
         trial = ClusterReport(cluster.ask(cluster.nodes, [*command, "--dry-run"]), is_dry_run=True)
@@ -99,11 +99,11 @@ def on_every_node(
 
 
 class _Cluster:
-    def __init__(self, ray: Any, bundle: bytes, timeout: float) -> None:
+    def __init__(self, ray: Any, bundle: bytes, package: str, timeout: float) -> None:
         ray.cloudpickle.register_pickle_by_value(node)
         self._ray = ray
         self._task = ray.remote(num_cpus=0, max_retries=0)(node.run_vpq)
-        self._bundle = bundle
+        self._payload = (bundle, package)
         self._timeout = timeout
         alive = (each for each in ray.nodes() if each["Alive"])
         self.nodes = sorted(alive, key=lambda each: (each["NodeManagerAddress"], each["NodeID"]))
@@ -113,7 +113,8 @@ class _Cluster:
 
         places = (NodeAffinitySchedulingStrategy(each["NodeID"], soft=False) for each in nodes)
         tasks = [
-            self._task.options(scheduling_strategy=p).remote(self._bundle, command) for p in places
+            self._task.options(scheduling_strategy=p).remote(*self._payload, command)
+            for p in places
         ]
         ready, _ = self._ray.wait(tasks, num_returns=len(tasks), timeout=self._timeout)
         return tuple(

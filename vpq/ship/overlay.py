@@ -24,7 +24,7 @@ class Mirror(NamedTuple):
 def mirror(cache: Cache, tree: Tree, changes: Files) -> Mirror:
     """Named by its content, so that a running server's overlay is never changed under it."""
     times: dict[str, int] = {}
-    paths = list(_walk(tree.root, "vllm", times))
+    paths = list(_walk(tree.root, tree.package.name, times))
     # Modules find their data by realpath(__file__), which a link would lead back to the install.
     data = [path for path in changes if not path.endswith(".py")]
     near_data = (p for p in paths if p.endswith(".py") and p not in changes)
@@ -56,7 +56,7 @@ def _build(draft: Path, tree: Tree, paths: list[str], files: Files) -> None:
     for folder in {os.path.dirname(path) for path in (*linked, *written)}:
         os.makedirs(f"{draft}/{folder}", exist_ok=True)
     # Compiled extensions look for their libraries beside the package.
-    for path in (*linked, *(each.name for each in tree.root.glob("vllm*.libs"))):
+    for path in (*linked, *(each.name for each in tree.root.glob(f"{tree.package.name}*.libs"))):
         os.symlink(f"{tree.root}/{path}", f"{draft}/{path}")
     for path, file in written.items():
         disk.create(f"{draft}/{path}", file)

@@ -1,6 +1,6 @@
 """Copied into each overlay as `sitecustomize.py`, where every Python of a `vpq run` loads it.
 
-PYTHONPATH alone would lose to a `vllm/` in the current folder or beside the script.
+PYTHONPATH alone would lose to a copy of the package in the current folder or beside the script.
 """
 
 import os
@@ -9,13 +9,14 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
 
 _OVERLAY = os.path.dirname(__file__)
+_PACKAGES = {name for name in os.listdir(_OVERLAY) if name.isidentifier()}
 
 
-class _PatchedVllm:
+class _OverlayFinder:
     def find_spec(
         self, name: str, path: object = None, target: object = None
     ) -> "ModuleSpec | None":
-        return PathFinder.find_spec(name, [_OVERLAY]) if name == "vllm" else None
+        return PathFinder.find_spec(name, [_OVERLAY]) if name in _PACKAGES else None
 
 
 def _run_hidden_sitecustomize() -> None:
@@ -27,5 +28,5 @@ def _run_hidden_sitecustomize() -> None:
 
 if __name__ == "sitecustomize":
     # Behind other import hooks, so that they still see every import.
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _PatchedVllm())
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _OverlayFinder())
     _run_hidden_sitecustomize()

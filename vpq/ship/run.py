@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from vpq import __version__
 from vpq.errors import Refusal, some
-from vpq.layout import PACKAGE, is_build
 from vpq.process import with_path_entry
 from vpq.series.folder import Series
 from vpq.settings import Settings
 from vpq.ship.whole import plan_whole_series
-from vpq.stack.compile_cache import vllm_cache_root
 from vpq.stack.push import PushOptions
 from vpq.stack.report import CONFLICT
 from vpq.stack.workspace import Workspace, open_workspace
@@ -42,7 +40,9 @@ def patched_environment(settings: Settings, options: PushOptions) -> dict[str, s
     for warning in prepared.warnings:
         settings.listener.warn(warning)
     environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
-    environment["VLLM_CACHE_ROOT"] = str(vllm_cache_root() / "vpq" / prepared.fingerprint)
+    environment[settings.package.cache_variable] = str(
+        settings.package.cache_root / "vpq" / prepared.fingerprint
+    )
     return with_path_entry(environment, "PATH", interpreter_folder(settings))
 
 
@@ -76,7 +76,7 @@ def _prepare(workspace: Workspace, series: Series, options: PushOptions, memo: P
     report = plan_whole_series(workspace, series, options)
     stack, tree = workspace.stack, workspace.tree
     changes = stack.files.differences()
-    if needs_build := [path for path in changes if is_build(path)]:
+    if needs_build := [path for path in changes if tree.package.needs_build(path)]:
         cause = f"the series changes {some(needs_build)}, which takes a build"
         raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")
     warnings = [
@@ -85,7 +85,7 @@ def _prepare(workspace: Workspace, series: Series, options: PushOptions, memo: P
         for note in patch.notes[:1]
     ]
     try:
-        package = {path: file for path, file in changes.items() if path.startswith(PACKAGE)}
+        package = {path: file for path, file in changes.items() if tree.package.contains(path)}
         made = mirror(Cache(workspace.settings.cache, workspace.listener), tree, package)
         read = {
             *changes,

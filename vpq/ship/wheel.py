@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
-from vpq.layout import VERSION_FILE
 from vpq.series.choose import choose_series
 from vpq.settings import Settings
 from vpq.ship.repack import repack
@@ -37,14 +36,16 @@ def build_wheel(
 ) -> Built:
     original = _original(settings, given)
     with readable(original), zipfile.ZipFile(original) as archive:
-        project, version, tags = _name_parts(original, archive)
-        result = Overlay(ZipSource(archive))
+        project, version, tags = _name_parts(original, archive, settings.package.folder)
+        result = Overlay(ZipSource(archive, settings.package))
         report = _patch(settings, normalized(settings.vllm_version or version), result, options)
         new_version = patched_version(version, str(report.fingerprint), local)
         old_stem, new_stem = f"{project}-{version}", f"{project}-{new_version}"
         changes = result.changes
-        if file := result.read(VERSION_FILE):
-            changes[VERSION_FILE] = file._replace(data=_with_version(file.data, new_version))
+        if file := result.read(settings.package.version_file):
+            changes[settings.package.version_file] = file._replace(
+                data=_with_version(file.data, new_version)
+            )
         digests = {path: digest_of(result.read(path)) for path in changed_files(report.patches)}
         manifest = Manifest(
             public(version),
@@ -70,14 +71,14 @@ def _original(settings: Settings, given: str) -> Path:
     return Path(given)
 
 
-def _name_parts(path: Path, archive: zipfile.ZipFile) -> tuple[str, str, str]:
+def _name_parts(path: Path, archive: zipfile.ZipFile, folder: str) -> tuple[str, str, str]:
     """The project and version as the metadata spells them, and the rest of the file's name."""
     names = set(archive.namelist())
     found = filter(None, (re.fullmatch(r"([^/-]+)-([^/-]+)\.dist-info/RECORD", n) for n in names))
     stem = next(found, None)
     parts = path.name.split("-", 2)
-    is_vllm = stem and {"vllm/__init__.py", stem[0].replace("RECORD", "METADATA")} <= names
-    if not stem or not is_vllm or len(parts) < 3 or not path.name.endswith(".whl"):
+    has_package = stem and {f"{folder}__init__.py", stem[0].replace("RECORD", "METADATA")} <= names
+    if not stem or not has_package or len(parts) < 3 or not path.name.endswith(".whl"):
         raise InputError(f"{path} is not a wheel of vLLM, under its own name", "check the file")
     if stem[0].replace("RECORD", MANIFEST_FILE) in names:
         raise Refusal(f"{path} is patched already", "start from the wheel that it was made from")
@@ -98,7 +99,7 @@ def _patch(settings: Settings, version: str, result: Overlay, options: PushOptio
 
 
 def _with_version(module: bytes, version: str) -> bytes:
-    """`vllm.__version__` should agree with the metadata."""
+    """The package's `__version__` should agree with the metadata."""
     line = rb"""(?m)^(__version__(?: *= *version)? *= *)["'].*["']"""
     return re.sub(line, lambda found: found[1] + f"'{version}'".encode(), module)
 

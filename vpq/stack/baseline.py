@@ -4,16 +4,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
-from vpq.layout import PACKAGE, is_junk
+from vpq.paths import is_junk
 from vpq.source import Source
 from vpq.stack.report import PRESENT
 from vpq.stack.workspace import Workspace
 from vpq.text import File, digest_of
 from vpq.tree.state import STATE_FOLDER
 from vpq.versions import public
-
-# A wheel has these, and a source tree gets them only when it is built.
-_VENDORED = ("vllm/third_party/", "vllm/vllm_flash_attn/")
 
 
 class Baseline:
@@ -27,7 +24,7 @@ class Baseline:
     def edited_by_local_evidence(self) -> list[str]:
         tree = self._tree
         if tree.record:
-            known = {p: d for p, d in tree.record.digests.items() if p.startswith(PACKAGE)}
+            known = {p: d for p, d in tree.record.digests.items() if tree.package.contains(p)}
             paths = {*known, *self._on_disk()}
             found = [p for p in self._open(paths) if self._differs_from_record(p, known)]
         elif tree.is_git:
@@ -83,7 +80,11 @@ class Baseline:
     def _against_release(self) -> dict[str, File | None]:
         release, tree = self._release(), self._tree
         on_disk = set(self._on_disk())
-        missing = (p for p in release.paths() if p not in on_disk and not p.startswith(_VENDORED))
+        missing = (
+            p
+            for p in release.paths()
+            if p not in on_disk and not p.startswith(tree.package.vendored_folders)
+        )
         # A tree may have been trimmed of whole folders, or of all but its Python files.
         deleted = [
             p for p in missing if p.endswith(".py") and tree.has_folder(p.rpartition("/")[0])
@@ -93,7 +94,7 @@ class Baseline:
             path: original
             for path, original in self._from_release(paths).items()
             if digest_of(original) != digest_of(tree.read_afresh(path))
-            if original or not path.startswith(_VENDORED)
+            if original or not path.startswith(tree.package.vendored_folders)
         }
         return {path: edits[path] for path in self._unexplained(list(edits))}
 
@@ -105,7 +106,7 @@ class Baseline:
         if version is None:
             raise InputError("the version of vLLM is unknown")
         release = ReleaseSource(Index(self._workspace.settings), public(version))
-        return release.unpacked if tree.is_source else release.package
+        return release.unpacked if tree.is_source else release.installed
 
     def _on_disk(self) -> Iterator[str]:
         return (path for path, _ in self._tree.walk(self._skipped))

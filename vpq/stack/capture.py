@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import CommandFailed, Refusal, some
-from vpq.layout import VERSION_FILE
 from vpq.process import run_command, with_path_entry
 from vpq.series.folder import Series
 from vpq.series.headers import Condition
@@ -67,7 +66,7 @@ def _run(workspace: Workspace, command: Sequence[str]) -> None:
     neighbours = set(os.listdir(tree.root))
     with tempfile.TemporaryDirectory() as scratch:
         # The rest of a site-packages may be for another Python than the script's.
-        Path(scratch, "vllm").symlink_to(tree.root / "vllm")
+        Path(scratch, tree.package.name).symlink_to(tree.root / tree.package.name)
         found_in = scratch if tree.is_install else str(tree.root)
         code = run_command(command, with_path_entry(environment, "PYTHONPATH", found_in))
     if not tree.is_source and (new := sorted(set(os.listdir(tree.root)) - neighbours)):
@@ -136,7 +135,10 @@ def _put_back(workspace: Workspace) -> None:
 def _changed(workspace: Workspace) -> list[str]:
     """A build rewrites the version file too, but here it can only be the script."""
     stack = workspace.stack
-    return [*stack.edited(), *{VERSION_FILE}.intersection(stack.snapshot.changed)]
+    return [
+        *stack.edited(),
+        *{stack.tree.package.version_file}.intersection(stack.snapshot.changed),
+    ]
 
 
 def _beyond_repair(workspace: Workspace) -> list[str]:

@@ -53,7 +53,7 @@ class Cleaner:
             stack = self._workspace.stack
             return stack.tree if self._workspace.is_lost else stack.at(0)
         if self._series.version is None:
-            return Source()
+            return Source(self._settings.package)
         from vpq.upstream.release import base_source
 
         return base_source(self._settings, self._series.version)

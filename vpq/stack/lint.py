@@ -17,10 +17,14 @@ def lint(settings: Settings) -> list[str]:
     found = every_series(root)
     if not found:
         raise NoSeries(f"{root} holds no series", "give --series DIR")
-    return [f"{each.folder.name}: {problem}" for each in found for problem in _problems(each)]
+    return [
+        f"{each.folder.name}: {problem}"
+        for each in found
+        for problem in _problems(each, Source(settings.package))
+    ]
 
 
-def _problems(series: Series) -> Iterator[str]:
+def _problems(series: Series, empty: Source) -> Iterator[str]:
     try:
         yield from (f"no order file lists {name}" for name in series.unlisted())
         names = series.names
@@ -29,14 +33,14 @@ def _problems(series: Series) -> Iterator[str]:
         return
     for name in names:
         try:
-            yield from _patch_problems(series.patch(name))
+            yield from _patch_problems(series.patch(name), empty)
         except VpqError as error:
             yield error.cause if name in error.cause else f"{name}: {error.cause}"
 
 
-def _patch_problems(patch: PatchFile) -> Iterator[str]:
+def _patch_problems(patch: PatchFile, empty: Source) -> Iterator[str]:
     yield from (f"{patch.name}, {warning}" for warning in patch.patch.warnings)
-    mapped = map_paths(patch.patch, Source(), patch.listing.strip)
+    mapped = map_paths(patch.patch, empty, patch.listing.strip)
     for marker in patch.headers.markers:
         paths = [file.path for file in mapped.files if marker.path.endswith(file.path)]
         for text in marker.texts:

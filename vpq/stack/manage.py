@@ -29,7 +29,9 @@ def files_of(settings: Settings, name: str | None) -> list[str]:
         if not patch.parts[1]:
             return workspace.stack.edited() if workspace and height is not None else []
         mapped = map_paths(
-            patch.patch, workspace.tree if workspace else Source(), patch.listing.strip
+            patch.patch,
+            workspace.tree if workspace else Source(settings.package),
+            patch.listing.strip,
         )
         return sorted({path for file in mapped.files for path in file.paths})
 

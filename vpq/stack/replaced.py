@@ -1,7 +1,6 @@
 """Noticing that vLLM was reinstalled or upgraded under a stack, and starting afresh."""
 
 from vpq.errors import some
-from vpq.layout import VERSION_FILE
 from vpq.settings import Listener
 from vpq.stack.stack import Stack
 from vpq.text import digest_of
@@ -19,7 +18,9 @@ def is_replaced(stack: Stack) -> bool:
         )
     if then.head and now.head:
         return then.head != now.head and not _same_source(stack, then.head)
-    is_comparable = then.version and now.version and VERSION_FILE not in stack.originals
+    is_comparable = (
+        then.version and now.version and stack.tree.package.version_file not in stack.originals
+    )
     return bool(is_comparable) and then.version != now.version
 
 

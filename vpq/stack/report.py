@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vpq.errors import Refusal
-from vpq.layout import PACKAGE, VERSION_FILE, is_native
 from vpq.source import Source
 from vpq.text import digest, digest_of, encode
 from vpq.tree.state import Outcome
@@ -83,10 +82,11 @@ def changed_files(patches: Iterable[Outcome]) -> list[str]:
 
 
 def fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:
+    package = source.package
     rows = (
         f"{path}\0{digest_of(source.read(path)) or ''}\n"
         for path in changed_files(patches)
-        if (path.startswith(PACKAGE) or is_native(path)) and path != VERSION_FILE
+        if (package.contains(path) or package.is_native(path)) and path != package.version_file
     )
     return "h" + digest(encode(f"{public(version or '')}\n{''.join(rows)}"))[:12]
 

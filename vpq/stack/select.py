@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from vpq.diff.model import FileDiff, Patch
 from vpq.diff.paths import map_paths
-from vpq.layout import is_build, is_inert
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
 
@@ -31,17 +30,17 @@ def select(patch: PatchFile, source: Source) -> Selection:
             left_out.append(file)
         elif not absent:
             wanted.append(file)
-        elif all(map(is_inert, file.paths)):
+        elif all(map(source.package.is_inert, file.paths)):
             left_out.append(file)
         else:
-            objections.append(_objection(absent[0]))
+            objections.append(_objection(absent[0], source))
     if not wanted and not objections:
         objections.append("nothing is left to apply: all its files are excluded, or tests and docs")
     return Selection(mapped._replace(files=tuple(wanted)), tuple(left_out), tuple(objections))
 
 
-def _objection(path: str) -> str:
-    if is_build(path):
+def _objection(path: str, source: Source) -> str:
+    if source.package.needs_build(path):
         return (
             f"{path}: an installed vLLM is compiled already, and half a fix is worse than none; "
             "build from source (`vpq prebuild`), or leave the file out with an Exclude header"

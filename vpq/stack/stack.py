@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from vpq.layout import is_junk
+from vpq.paths import is_junk
 from vpq.source import Overlay
 from vpq.text import File, digest, digest_of
 from vpq.tree.delta import delta, replayed

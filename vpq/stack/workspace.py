@@ -36,7 +36,7 @@ class Workspace:
         """Only a workspace with `locks` may write."""
         self.settings = settings
         self.listener = settings.listener
-        self.tree = Tree(root)
+        self.tree = Tree(root, settings.package)
         self.stack = Stack(self.tree)
         self.locks = locks
         self.is_interrupted = is_interrupted(root) or self.stack.state.is_capturing
@@ -86,7 +86,9 @@ class Workspace:
     def series_to_edit(self, create: bool = False) -> Series:
         series = choose_series(self.settings, self.version, create)
         here = Path.cwd()
-        is_inside = here.is_relative_to(self.tree.root / ("" if self.tree.is_install else "vllm"))
+        is_inside = here.is_relative_to(
+            self.tree.root / ("" if self.tree.is_install else self.tree.package.name)
+        )
         if is_inside and not self.settings.series and not series.root.exists():
             raise Refusal("a new series would be inside vLLM's own files", "give --series DIR")
         if self.locks and series.root.exists() and series.root.resolve() != self.tree.root:
@@ -117,7 +119,7 @@ class Workspace:
         transaction.note_edited(edited)
         transaction.commit()
         if unheld or self.stack.files.differences():
-            warn_of_compile_cache(self.listener)
+            warn_of_compile_cache(self.tree.package, self.listener)
 
     def record_identity(self) -> None:
         self.stack.state = self.stack.state._replace(version=self.version, guards=self.guards)

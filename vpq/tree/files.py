@@ -8,23 +8,25 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal
-from vpq.layout import PACKAGE, is_junk, is_off_limits
+from vpq.package.model import Package
+from vpq.paths import is_junk, is_off_limits
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.record import Record, find_dist_info
 
 
 class Tree(Source):
-    """The folder that holds `vllm/`. Each file is read once, so make a new Tree after a write."""
+    """The folder that holds the package. It caches what it reads, so a write outdates it."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, package: Package) -> None:
+        super().__init__(package)
         self.root = root
         self._files: dict[str, File | None] = {}
         self._real_folders = {""}
 
     @cached_property
     def dist_info(self) -> Path | None:
-        return find_dist_info(self.root)
+        return find_dist_info(self.root, self.package)
 
     @cached_property
     def record(self) -> Record | None:
@@ -41,14 +43,15 @@ class Tree(Source):
 
     @cached_property
     def is_whole_source(self) -> bool:
-        return not self.is_install and all((self.root / n).is_dir() for n in ("csrc", "tests"))
+        folders = self.package.repository_folders
+        return not self.is_install and all((self.root / name).is_dir() for name in folders)
 
     @cached_property
     def is_source(self) -> bool:
         return self.is_whole_source or (not self.is_install and (self.root / "setup.py").exists())
 
     def covers(self, path: str) -> bool:
-        if path.startswith(PACKAGE) or self.is_whole_source:
+        if self.package.contains(path) or self.is_whole_source:
             return True
         return not self.is_install and (self.root / path.partition("/")[0]).exists()
 
@@ -80,7 +83,7 @@ class Tree(Source):
         self, skipped: Collection[Path] = (), with_links: bool = False
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every file outside the junk folders, environments and `skipped`."""
-        pending = ["" if self.is_source else PACKAGE]
+        pending = ["" if self.is_source else self.package.folder]
         unwanted = {str(path) for path in skipped}
         while pending:
             folder = pending.pop()

@@ -1,10 +1,9 @@
-"""Which vLLM a tree is: its version, and a stamp that changes when it is replaced."""
+"""Which release a tree is: its version, and a stamp that changes when it is replaced."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.layout import VERSION_FILE
 from vpq.text import decode, digest
 from vpq.tree.files import Tree, read_file
 from vpq.versions import is_version, local_without_vpq, normalized, ordered, public
@@ -58,8 +57,7 @@ def nearest_tag(tree: Tree, commit: str) -> list[str] | None:
 def _written_version(tree: Tree) -> str | None:
     places = [(tree.dist_info / "METADATA", _METADATA)] if tree.dist_info else []
     places += [] if tree.is_install else [(tree.root / "PKG-INFO", _METADATA)]
-    modules = (VERSION_FILE, "vllm/version.py", "vllm/__init__.py")
-    places += [(tree.root / name, _ASSIGNMENT) for name in modules]
+    places += [(tree.root / name, _ASSIGNMENT) for name in tree.package.version_modules]
     for path, pattern in places:
         found = pattern.search(_text(path))
         # A checkout with no tags builds as 0.1.dev, whatever it holds.

@@ -1,4 +1,4 @@
-"""Finding the vLLM to work on, without importing it."""
+"""Finding the tree to work on, without importing it."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ _PROBE = """
 import sys
 sys.path[:] = filter(None, sys.path)
 from importlib.util import find_spec
-spec = find_spec("vllm")
+spec = find_spec(sys.argv[1])
 print("\\n" + (spec and spec.origin or "-"))
 """
 
@@ -23,14 +23,20 @@ class NoTree(InputError):
 
 
 def locate(settings: Settings) -> Tree:
-    package = _find_package(settings)
-    real = package.resolve()
-    if real.name != "vllm":
-        raise InputError(f"{package} is a link to {real}", "give --tree a real vllm/ folder")
-    for where, other in _ahead_on_path()[:1]:
+    name, title = settings.package.name, settings.package.title
+    folder = _find_package(settings, name)
+    real = folder.resolve()
+    if real.name != name:
+        raise InputError(f"{folder} is a link to {real}", f"give --tree a real {name}/ folder")
+    for where, other in _ahead_on_path(name)[:1]:
         if other.resolve() != real:
-            settings.listener.warn(f"Python would import the vLLM in {other} first, {where}")
-    return Tree(real.parent)
+            settings.listener.warn(f"Python would import the {title} in {other} first, {where}")
+    return Tree(real.parent, settings.package)
+
+
+def package_folder(given: Path, name: str) -> Path | None:
+    """A user may name the package's folder, or the one that holds it."""
+    return next((f for f in (given / name, given) if f.name == name and f.is_dir()), None)
 
 
 def interpreter_folder(settings: Settings) -> str | None:
@@ -41,60 +47,66 @@ def interpreter_folder(settings: Settings) -> str | None:
     return os.path.dirname(os.path.abspath(str(settings.python))) if is_path else None
 
 
-def _find_package(settings: Settings) -> Path:
+def _find_package(settings: Settings, name: str) -> Path:
     if settings.tree:
         given = Path(os.path.abspath(settings.tree))
-        for package in (given / "vllm", given):
-            if package.name == "vllm" and package.is_dir():
-                return package
-        raise InputError(f"there is no vllm/ folder in {given}", "check --tree")
+        if found := package_folder(given, name):
+            return found
+        raise InputError(f"there is no {name}/ folder in {given}", "check --tree")
     if settings.venv:
-        return _in_environment(Path(settings.venv), InputError)
+        return _in_environment(Path(settings.venv), name, InputError)
     if settings.python:
-        return _ask(settings.python, InputError)
+        return _ask(settings.python, name, InputError)
     for folder in folders_upward():
-        if _is_package(folder / "vllm"):
-            return folder / "vllm"
+        if _is_package(folder / name):
+            return folder / name
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    return _in_environment(Path(active), NoTree) if active else _ask("python3", NoTree)
+    return _in_environment(Path(active), name, NoTree) if active else _ask("python3", name, NoTree)
 
 
 def _is_package(folder: Path) -> bool:
     return os.path.isfile(folder / "__init__.py")
 
 
-def _in_environment(prefix: Path, failure: type[InputError]) -> Path:
+def _in_environment(prefix: Path, name: str, failure: type[InputError]) -> Path:
     found = {
-        each.parent.resolve() for each in prefix.glob("lib*/python*/*-packages/vllm/__init__.py")
+        each.parent.resolve() for each in prefix.glob(f"lib*/python*/*-packages/{name}/__init__.py")
     }
     if len(found) == 1:
         return found.pop()
     if not (prefix / "bin/python").exists():
         raise failure(f"{prefix} is not a Python environment", _NAME_IT)
-    return _ask(str(prefix / "bin/python"), failure)
+    return _ask(str(prefix / "bin/python"), name, failure)
 
 
-def _ask(python: str, failure: type[InputError]) -> Path:
+def _ask(python: str, name: str, failure: type[InputError]) -> Path:
     """Only the interpreter knows where an editable install points."""
     import subprocess
 
-    # What is installed comes first. A vLLM that only PYTHONPATH offers is the last resort.
+    # What is installed comes first. A package that only PYTHONPATH offers is the last resort.
     for flags in ("-BEc", "-Bc") if os.environ.get("PYTHONPATH") else ("-BEc",):
         try:
             run = subprocess.run(
-                [python, flags, _PROBE], stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+                [python, flags, _PROBE, name],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=60,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             reason = error.strerror if isinstance(error, OSError) else "it does not answer"
             raise failure(f"can't run {python}: {reason}", _NAME_IT) from None
-        origins = [line for line in run.stdout.splitlines() if line.endswith(b"/vllm/__init__.py")]
+        origins = [
+            line
+            for line in run.stdout.splitlines()
+            if line.endswith(f"/{name}/__init__.py".encode())
+        ]
         if origins:
             return Path(os.fsdecode(origins[-1])).parent
     raise failure(f"found no vLLM for {python}", _NAME_IT)
 
 
-def _ahead_on_path() -> list[tuple[str, Path]]:
+def _ahead_on_path(name: str) -> list[tuple[str, Path]]:
     listed = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     places = [("when started in this folder", "."), *(("by PYTHONPATH", each) for each in listed)]
-    packages = ((where, Path(folder).absolute() / "vllm") for where, folder in places)
+    packages = ((where, Path(folder).absolute() / name) for where, folder in places)
     return [(where, package) for where, package in packages if _is_package(package)]

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal
+from vpq.package.model import Package
 from vpq.text import File, decode, digest, encode, split_lines
 
 
@@ -40,13 +41,14 @@ class Record:
         return split_lines(decode(self.data))
 
 
-def find_dist_info(root: Path) -> Path | None:
-    """The metadata that installed the `vllm/` beside it. An editable install has none there."""
-    names = [n for n in os.listdir(root) if re.fullmatch(r"(?i)vllm(_\w+)?-[^-]+\.dist-info", n)]
-    official = [name for name in names if name.lower().startswith("vllm-")]
+def find_dist_info(root: Path, package: Package) -> Path | None:
+    """The metadata that installed the package beside it. An editable install has none there."""
+    pattern = rf"(?i){package.name}(_\w+)?-[^-]+\.dist-info"
+    names = [name for name in os.listdir(root) if re.fullmatch(pattern, name)]
+    official = [name for name in names if name.lower().startswith(f"{package.name}-")]
     if len(official) != 1:
         # Forks install the same package under another name, and plug-ins another package.
-        official = [name for name in official or names if _lists_package(root / name / "RECORD")]
+        official = [name for name in official or names if _lists(root / name / "RECORD", package)]
     if len(official) > 1:
         raise Refusal(
             f"{root} has the metadata of several installs: {', '.join(sorted(official))}",
@@ -55,8 +57,9 @@ def find_dist_info(root: Path) -> Path | None:
     return root / official[0] if official else None
 
 
-def _lists_package(record: Path) -> bool:
-    return record.is_file() and b"\nvllm/__init__.py," in b"\n" + record.read_bytes()
+def _lists(record: Path, package: Package) -> bool:
+    row = encode(f"\n{package.folder}__init__.py,")
+    return record.is_file() and row in b"\n" + record.read_bytes()
 
 
 def _split(row: str) -> tuple[str, str]:

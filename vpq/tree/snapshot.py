@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from vpq.layout import VERSION_FILE, is_junk
+from vpq.paths import is_junk
 from vpq.text import File
 from vpq.tree.files import Tree
 from vpq.tree.state import FORMAT, STATE_FOLDER, damaged
@@ -24,8 +24,8 @@ _NOT_KEPT = -1
 _FINE_TICK_NS, _COARSE_TICK_NS = 20 * 10**6, 2 * 10**9
 
 
-def is_kept(path: str, info: os.stat_result) -> bool:
-    is_source = path == VERSION_FILE or not is_junk(path)
+def _is_kept(tree: Tree, path: str, info: os.stat_result) -> bool:
+    is_source = path == tree.package.version_file or not is_junk(path)
     return is_source and info.st_size <= _LARGEST_SOURCE and not stat.S_ISLNK(info.st_mode)
 
 
@@ -35,7 +35,7 @@ def take_snapshot(tree: Tree, skipped: Collection[Path]) -> bytes:
     contents: list[bytes] = []
     offset = 0
     for path, info in _walk(tree, skipped):
-        file = tree.read(path) if is_kept(path, info) else None
+        file = tree.read(path) if _is_kept(tree, path, info) else None
         if file is None:
             index[path] = (_NOT_KEPT, 0, 0, _signature(info))
             continue
@@ -55,7 +55,7 @@ def linked_files(tree: Tree, skipped: Collection[Path]) -> Iterator[str]:
     """Source files that are shared, as with uv's cache, where an edit in place would spread."""
     for path, entry in tree.walk(skipped):
         info = entry.stat()
-        if (entry.is_symlink() or info.st_nlink > 1) and is_kept(path, info):
+        if (entry.is_symlink() or info.st_nlink > 1) and _is_kept(tree, path, info):
             yield path
 
 

@@ -1,4 +1,4 @@
-"""Getting vLLM's source into a new folder, which appears whole or not at all."""
+"""Getting a release or a ref into a new folder, which appears whole or not at all."""
 
 import os
 import tempfile
@@ -8,15 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
-from vpq.layout import PACKAGE, VERSION_FILE
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import without_credentials
 from vpq.upstream.index import Index
 from vpq.upstream.members import unpack_sdist, unpack_wheel
 from vpq.upstream.release import ReleaseSource
-
-UPSTREAM_REPOSITORY = "https://github.com/vllm-project/vllm"
 
 
 class Checkout(NamedTuple):
@@ -30,14 +27,15 @@ def check_out_release(
 ) -> Checkout:
     index = Index(settings)
     release = index.release(version)
-    destination = Path(os.path.abspath(folder or f"vllm-{release.version}"))
+    destination = Path(os.path.abspath(folder or f"{settings.package.name}-{release.version}"))
     with _new_folder(destination) as draft:
         if python_only:
             what = "the Python files"
-            package = ReleaseSource(index, release.version).package
-            write_files(package, python_files(package), draft)
-            if not (draft / VERSION_FILE).exists():
-                (draft / "PKG-INFO").write_text(f"Name: vllm\nVersion: {release.version}\n")
+            source = ReleaseSource(index, release.version).installed
+            write_files(source, python_files(source), draft)
+            if not (draft / source.package.version_file).exists():
+                metadata = f"Name: {source.package.name}\nVersion: {release.version}\n"
+                (draft / "PKG-INFO").write_text(metadata)
         elif release.sdist:
             what = "the source"
             unpack_sdist(index.download(release.sdist), draft)
@@ -52,14 +50,16 @@ def check_out_ref(
 ) -> Checkout:
     from vpq.tree.git import Git, GitError
 
-    url = repository or UPSTREAM_REPOSITORY
+    url = repository or settings.package.repository
     if os.path.isdir(url):
         url = Path(url).absolute().as_uri()
     if settings.offline and not url.startswith("file:"):
         raise InputError("a git ref can't be fetched offline", "leave out --offline")
     if ref.startswith("-") or url.startswith("-"):
         raise InputError(f"{ref} is not a git ref", "give a tag, a branch or a full commit id")
-    destination = Path(os.path.abspath(folder or f"vllm-{ref.replace('/', '-')}"))
+    destination = Path(
+        os.path.abspath(folder or f"{settings.package.name}-{ref.replace('/', '-')}")
+    )
     with _new_folder(destination) as draft:
         git = Git(draft)
         git.run("init", "--quiet")
@@ -77,7 +77,9 @@ def check_out_ref(
 
 
 def python_files(source: Source) -> list[str]:
-    return [path for path in source.paths() if path.startswith(PACKAGE) and path.endswith(".py")]
+    return [
+        path for path in source.paths() if source.package.contains(path) and path.endswith(".py")
+    ]
 
 
 def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:

@@ -20,7 +20,7 @@ from vpq.versions import is_version, normalized, ordered, public
 if TYPE_CHECKING:
     from vpq.upstream.http import Client
 
-_FILE_NAME = re.compile(r"(?i)vllm-([^-/]+?)(?:-[^/]+\.whl|\.tar\.gz)")
+_FILE_NAME = re.compile(r"(?i)([^-/]+)-([^-/]+?)(?:-[^/]+\.whl|\.tar\.gz)")
 
 
 class UnknownVersion(InputError):
@@ -47,6 +47,7 @@ class Release(NamedTuple):
 
 class Index:
     def __init__(self, settings: Settings) -> None:
+        self.package = settings.package
         self.listener = settings.listener
         self.cache = Cache(settings.cache, settings.listener)
         self._offline = settings.offline
@@ -122,10 +123,13 @@ class Index:
     def _current(self) -> list[Artifact]:
         if self._offline:
             return self._cached
+        prefix = f"{self.package.name}-"
         found = [each for folder in self._config.folders for each in _in_folder(folder)]
         for index in self._config.indexes:
             found += self._listed_by(index)
-        found = [each for each in found if _version_of(each)]
+        found = [
+            each for each in found if _version_of(each) and each.name.lower().startswith(prefix)
+        ]
         for name in (self._listing_name, "index/last"):
             self.cache.put_value(name, found)
         return found
@@ -136,17 +140,17 @@ class Index:
         from vpq.upstream.http import Unreachable, retrying, shown
 
         url = self._client.without_login(index or pypi_simple.PYPI_SIMPLE_ENDPOINT).rstrip("/")
-        url = f"{url if '://' in url else Path(url).absolute().as_uri()}/vllm/"
+        url = f"{url if '://' in url else Path(url).absolute().as_uri()}/{self.package.name}/"
 
         def attempt() -> pypi_simple.ProjectPage:
             with self._client.get(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}) as response:
-                return pypi_simple.ProjectPage.from_response(response, "vllm")
+                return pypi_simple.ProjectPage.from_response(response, self.package.name)
 
         try:
             if not url.startswith("file:"):
                 page = retrying(url, attempt)
             elif (file := Path(_local_path(url), "index.html")).is_file():
-                page = pypi_simple.ProjectPage.from_html("vllm", file.read_bytes(), url)
+                page = pypi_simple.ProjectPage.from_html(self.package.name, file.read_bytes(), url)
             else:
                 yield from _in_folder(url)
                 return
@@ -179,7 +183,7 @@ class Index:
 @cache
 def _version_of(artifact: Artifact) -> str:
     found = _FILE_NAME.fullmatch(artifact.name)
-    return normalized(found[1]) if found and is_version(found[1]) else ""
+    return normalized(found[2]) if found and is_version(found[2]) else ""
 
 
 def _of_version(artifacts: list[Artifact], version: str) -> list[Artifact]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from vpq.errors import InputError, Refusal
-from vpq.layout import is_off_limits
+from vpq.paths import is_off_limits
 from vpq.text import plain_mode
 
 LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")

@@ -5,7 +5,6 @@ import re
 from vpq.errors import InputError
 from vpq.settings import Settings
 from vpq.text import MAX_PATCH_BYTES
-from vpq.upstream.checkout import UPSTREAM_REPOSITORY
 from vpq.upstream.config import index_config
 
 _PAGE = re.compile(
@@ -25,7 +24,7 @@ def download_patch(settings: Settings, source: str, repository: str | None) -> t
     if source.startswith("pr:"):
         if not re.fullmatch("#?[0-9]+", source[3:]):
             raise InputError(f"{source} is not a pull request", "write it like pr:40932")
-        repository = repository or UPSTREAM_REPOSITORY
+        repository = repository or settings.package.repository
         if not repository.startswith(("http://", "https://")):
             raise InputError("pr: needs a repository's web address", "give --repo an https URL")
         source = f"{repository.rstrip('/').removesuffix('.git')}/pull/{source[3:].lstrip('#')}"

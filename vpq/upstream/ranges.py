@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import remotezip
 
-from vpq.layout import is_off_limits
+from vpq.paths import is_off_limits
 from vpq.text import digest
 from vpq.tree.record import Record
 from vpq.upstream.http import Client, T, Transient, Unreachable, retrying
@@ -34,15 +34,15 @@ class RemoteWheel:
         self._url = url
         self._size = size
 
-    def members(self) -> dict[str, Member]:
-        """The zip directory, checked against RECORD, which also gives each member's hash."""
+    def members(self, folder: str) -> dict[str, Member]:
+        """The members under a folder, checked against RECORD, which also gives their hashes."""
         spans = self._directory()
         record_name = next((n for n in spans if re.fullmatch(r"[^/]+\.dist-info/RECORD", n)), None)
         if record_name is None:
             raise RangesUnusable
         [(_, record)] = self._read_run([spans[record_name]])
         digests = Record(record).digests
-        package = {name for name in (*spans, *digests) if name.startswith("vllm/")}
+        package = {name for name in (*spans, *digests) if name.startswith(folder)}
         if not all(
             name in spans and digests.get(name) and not is_off_limits(name) for name in package
         ):

@@ -1,16 +1,15 @@
 """A release as a source: the package from its wheel, and anything else from its sdist."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import InputError
-from vpq.layout import PACKAGE, is_build
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.files import Tree
+from vpq.tree.locate import package_folder
 from vpq.upstream.index import Artifact, Index
 from vpq.upstream.members import unpack_sdist
 from vpq.upstream.wheel import WheelSource
@@ -21,15 +20,16 @@ class ReleaseSource(Source):
     """Nothing is fetched until it is read. Tests and docs count only if `whole`."""
 
     def __init__(self, index: Index, version: str, whole: bool = False) -> None:
+        super().__init__(index.package)
         self._index = index
         self._version = version
         self._whole = whole
-        self._package: Source | None = None
+        self._installed: Source | None = None
 
     def covers(self, path: str) -> bool:
-        if path.startswith(PACKAGE):
+        if self.package.contains(path):
             return True
-        return (self._whole or is_build(path)) and self.sdist is not None
+        return (self._whole or self.package.needs_build(path)) and self.sdist is not None
 
     def read(self, path: str) -> File | None:
         return self._holder(path).read(path) if self.covers(path) else None
@@ -38,22 +38,23 @@ class ReleaseSource(Source):
         return self.covers(path) and self._holder(path).exists(path)
 
     def paths(self) -> Iterable[str]:
-        return self.package.paths()
+        return self.installed.paths()
 
     def prefetch(self, paths: Iterable[str]) -> None:
-        self.package.prefetch(paths)
+        self.installed.prefetch(paths)
 
     def search(self, suffix: str, needle: bytes) -> Iterator[str]:
         is_in_package = suffix in (".py", ".pyi", ".json") or self.sdist is None
-        return (self.package if is_in_package else self.unpacked).search(suffix, needle)
+        return (self.installed if is_in_package else self.unpacked).search(suffix, needle)
 
     @property
-    def package(self) -> Source:
+    def installed(self) -> Source:
+        """The files that an install of it has."""
         # Before Python 3.12, cached_property would make all releases wait on one lock.
-        if self._package is None:
+        if self._installed is None:
             wheel = self._index.release(self._version).wheel
-            self._package = WheelSource(self._index, wheel) if wheel else self.unpacked
-        return self._package
+            self._installed = WheelSource(self._index, wheel) if wheel else self.unpacked
+        return self._installed
 
     @cached_property
     def sdist(self) -> Artifact | None:
@@ -68,19 +69,18 @@ class ReleaseSource(Source):
         def unpack(draft: Path) -> None:
             unpack_sdist(self._index.download(sdist), draft)
 
-        return Tree(self._index.cache.entry(f"unpacked/{sdist.key}/source", unpack))
+        return Tree(self._index.cache.entry(f"unpacked/{sdist.key}/source", unpack), self.package)
 
     def _holder(self, path: str) -> Source:
-        return self.package if path.startswith(PACKAGE) else self.unpacked
+        return self.installed if self.package.contains(path) else self.unpacked
 
 
 def base_source(settings: Settings, base: str, whole: bool = False) -> Source:
     """What `--base VERSION|DIR` names."""
-    if is_version(base) and not os.path.isdir(f"{base}/vllm"):
+    package = settings.package
+    if folder := package_folder(Path(base).resolve(), package.name):
+        return Tree(folder.parent, package)
+    if is_version(base):
         return ReleaseSource(Index(settings), public(base), whole)
-    folder = Path(base).resolve()
-    if not (folder / "vllm").is_dir() and not (folder.name == "vllm" and folder.is_dir()):
-        raise InputError(
-            f"{base} is neither a version nor a folder that holds vllm/", "check --base"
-        )
-    return Tree(folder if (folder / "vllm").is_dir() else folder.parent)
+    cause = f"{base} is neither a version nor a folder that holds {package.folder}"
+    raise InputError(cause, "check --base")

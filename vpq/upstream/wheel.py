@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vpq.layout import PACKAGE, is_off_limits
+from vpq.package.model import Package
+from vpq.paths import is_off_limits
 from vpq.source import Source
 from vpq.text import File
 from vpq.upstream.index import Artifact, Index
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
 class ZipSource(Source):
     """A wheel on disk."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, package: Package) -> None:
+        super().__init__(package)
         self._archive = archive
         infos = (info for info in archive.infolist() if not is_off_limits(info.filename))
-        self._infos = {info.filename: info for info in infos if info.filename.startswith(PACKAGE)}
+        self._infos = {info.filename: info for info in infos if package.contains(info.filename)}
 
     def read(self, path: str) -> File | None:
         if info := self._infos.get(path):
@@ -37,6 +39,7 @@ class WheelSource(Source):
     """Reads by range, and falls back on the whole wheel where a server can't be read that way."""
 
     def __init__(self, index: Index, wheel: Artifact) -> None:
+        super().__init__(index.package)
         self._index = index
         self._wheel = wheel
         self._cache = index.cache
@@ -77,7 +80,7 @@ class WheelSource(Source):
         from vpq.upstream.ranges import RangesUnusable
 
         try:
-            members = remote.members()
+            members = remote.members(self.package.folder)
         except RangesUnusable:
             return None
         self._cache.put_value(name, members)
@@ -113,4 +116,4 @@ class WheelSource(Source):
             self._index.listener.note(f"can't read {self._wheel.name} in parts; getting all of it")
         path = self._index.download(self._wheel)
         with readable(path):
-            return ZipSource(zipfile.ZipFile(path))
+            return ZipSource(zipfile.ZipFile(path), self.package)

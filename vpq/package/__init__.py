@@ -1,0 +1,1 @@
+"""What is patched: the `Package` value, and vLLM's profile."""

@@ -1,0 +1,74 @@
+"""All that vpq needs to know about a package. Paths start from the folder that holds it."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+_NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp", ".rs")
+
+
+class Package(NamedTuple):
+    # As it is imported, and as it is shown to users.
+    name: str
+    title: str
+    repository: str
+    # Modules that may assign `__version__`. A build writes the first.
+    version_modules: tuple[str, ...]
+    # What the repository holds beside the package: what is compiled, what else steers a build,
+    # and what an install never runs.
+    native_paths: tuple[str, ...]
+    build_paths: tuple[str, ...]
+    inert_folders: tuple[str, ...]
+    # Only a whole copy of the repository has all of these.
+    repository_folders: tuple[str, ...]
+    # Folders that a build fills with other projects' code, and a pattern for all that it makes.
+    vendored_folders: tuple[str, ...]
+    built_modules: str
+    # Files under a folder of this name copy each other's functions.
+    copied_code_folder: str
+    # The variable that sets a build's version.
+    version_variable: str
+    # Variables that make a build use binaries, each with the prefix of the sources that it skips.
+    precompiled_variables: tuple[tuple[str, str], ...]
+    # The variable that moves the package's cache, and the parts of that which outlive a patch.
+    cache_variable: str
+    stale_caches: tuple[str, ...]
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}/"
+
+    @property
+    def version_file(self) -> str:
+        return self.version_modules[0]
+
+    @property
+    def top_level(self) -> set[str]:
+        """The names at the top of the repository."""
+        paths = (self.folder, *self.native_paths, *self.build_paths, *self.inert_folders)
+        return {path.rstrip("/") for path in paths}
+
+    @property
+    def cache_root(self) -> Path:
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", self.name)
+        return Path(os.path.expanduser(os.environ.get(self.cache_variable) or usual))
+
+    def contains(self, path: str) -> bool:
+        """Is the path part of an install?"""
+        return path.startswith(self.folder)
+
+    def is_native(self, path: str) -> bool:
+        """Does a change here take effect only after a compile?"""
+        if path.startswith(self.native_paths):
+            return True
+        return path.endswith(_NATIVE_SUFFIXES) and not (self.contains(path) or self.is_inert(path))
+
+    def needs_build(self, path: str) -> bool:
+        """Does a change here take effect only when the package is built again?"""
+        return self.is_native(path) or path.startswith(self.build_paths)
+
+    def is_inert(self, path: str) -> bool:
+        """Is it a test, a doc or a CI file, which an install never runs?"""
+        if path.startswith((*self.inert_folders, ".", "Dockerfile")):
+            return True
+        return "/" not in path and path.endswith((".md", ".yaml", ".yml"))
