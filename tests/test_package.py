@@ -59,6 +59,6 @@ def test_status_loads_nothing_heavy(project):
         "run(['status', '--tree', 'tree']); print(*sys.modules)",
     ).split()
     assert "vpq.stack.status" in loaded
-    assert not {"git", "requests", "rich", "unidiff", "packaging", "pyflakes", "vpq.place"} & set(
+    assert not {"git", "requests", "rich", "unidiff", "packaging", "pyflakes", "vpq.merge"} & set(
         loaded
     )

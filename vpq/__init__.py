@@ -8,8 +8,8 @@ from vpq.settings import Listener, Settings
 
 if TYPE_CHECKING:
     from vpq.api import apply, pop, push, status, verify
-    from vpq.stack.report import Failure, Report
-    from vpq.tree.state import Outcome
+    from vpq.report.outcome import Outcome
+    from vpq.report.report import Failure, Report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,4 +33,4 @@ def __getattr__(name: str) -> object:
     """The rest is loaded on first use, since every command imports this module."""
     if name not in __all__:
         raise AttributeError(f"module 'vpq' has no attribute {name!r}")
-    return getattr(import_module("vpq.stack.report" if name[0].isupper() else "vpq.api"), name)
+    return getattr(import_module("vpq.report.report" if name[0].isupper() else "vpq.api"), name)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 
+from vpq.report.report import Report
 from vpq.series.patchfile import read_patch_bytes
 from vpq.settings import Settings
 from vpq.stack import apply as applying
 from vpq.stack import pop as popping
 from vpq.stack import push as pushing
 from vpq.stack import status as surveying
-from vpq.stack.report import Report
 
 
 def status(settings: Settings) -> Report:

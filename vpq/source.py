@@ -46,10 +46,13 @@ class Source:
 class Overlay(Source):
     """A source with changes that exist only in memory."""
 
-    def __init__(self, below: Source, changes: dict[str, File | None] | None = None) -> None:
+    def __init__(self, below: Source, changes: Files | None = None) -> None:
         super().__init__(below.package)
         self.below = below
-        self.changes = {} if changes is None else changes
+        self.changes = changes or {}
+
+    def updated(self, changes: Files) -> "Overlay":
+        return Overlay(self.below, {**self.changes, **changes})
 
     def differences(self) -> dict[str, File | None]:
         """The changes that leave a file other than it is below."""

@@ -16,6 +16,10 @@ class File(NamedTuple):
     data: bytes
     mode: int = 0o644
 
+    @classmethod
+    def of_lines(cls, lines: Iterable[str], mode: int = 0o644) -> "File":
+        return cls(encode("".join(lines)), mode)
+
     @property
     def lines(self) -> list[str]:
         return split_lines(decode(self.data))
@@ -23,6 +27,19 @@ class File(NamedTuple):
     @property
     def executable(self) -> bool:
         return bool(self.mode & 0o100)
+
+
+class Span(NamedTuple):
+    """Lines `start:stop`. Not a `range`, because all empty ranges are equal."""
+
+    start: int
+    stop: int
+
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.stop <= self.stop
+
+    def touches(self, other: "Span") -> bool:
+        return self.start <= other.stop and other.start <= self.stop
 
 
 class Splice(NamedTuple):
@@ -91,6 +108,11 @@ def digest(data: bytes) -> str:
 
 def digest_of(file: File | None) -> str | None:
     return digest(file.data) if file else None
+
+
+def blob_id(data: bytes) -> str:
+    """The id that git gives a file with this content."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def without_credentials(text: str) -> str:

@@ -6,7 +6,8 @@ or to both. The tree is NEXT with the patch's own share taken out, and the right
 
 import random
 
-from vpq.diff.compare import compare, splices_between
+from vpq.diff.align import splices_between
+from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.syntax.outline import Outline

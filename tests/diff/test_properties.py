@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from tests.diff.test_forms import AFTER, CLEAN
 from tests.support.memory import MemorySource
 from tests.support.trees import files_of, write
-from vpq.diff.compare import compare, splices_between
+from vpq.diff.align import splices_between
+from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.parse import parse_patch
 from vpq.diff.paths import map_paths
 from vpq.diff.render import render_patch
 from vpq.errors import VpqError
-from vpq.place.patch import fit_patch
+from vpq.merge.transplant import transplant
 from vpq.source import Overlay
 from vpq.stack.regenerate import regenerate
 from vpq.text import File, spliced
@@ -41,7 +42,7 @@ texts = contents.map(lambda data: data.replace(b"\0", b"0"))
 
 def applied(data, source):
     """The changed files, or None for a conflict."""
-    fit = fit_patch(map_paths(parse_patch(data, "patch"), source), source)
+    fit = transplant(map_paths(parse_patch(data, "patch"), source), None, source)
     return (
         None if fit.conflicts else {path: file and file.data for path, file in fit.changes.items()}
     )
@@ -62,10 +63,10 @@ def test_diff_apply_and_reverse_round_trip(old, new):
         assert files == ()
         return
     patch = map_paths(parse_patch(render_patch(Patch("", files)), "patch"), source)
-    patched = Overlay(source, fit_patch(patch, source).changes)
+    patched = Overlay(source, transplant(patch, None, source).changes)
     assert patched.read(PATH).data == new
-    assert fit_patch(patch, patched).is_present
-    assert fit_patch(patch.reversed(), patched).changes == {PATH: File(old)}
+    assert transplant(patch, None, patched).is_present
+    assert transplant(patch.reversed(), None, patched).changes == {PATH: File(old)}
 
 
 @settings(max_examples=80)

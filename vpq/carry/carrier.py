@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from vpq.carry.column import EXACT, MERGED, cell_state
 from vpq.carry.target import Target
+from vpq.check.changes import check_changes
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal
-from vpq.place.checks import new_problems
+from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, PRESENT
 from vpq.series.folder import stored
 from vpq.series.headers import Condition, with_moved_paths
 from vpq.series.order import Listing
@@ -17,7 +18,6 @@ from vpq.source import Overlay, Source
 from vpq.stack.conditions import moved_to, times_added
 from vpq.stack.judge import Checks, Rules, Verdict, judge
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
-from vpq.stack.report import APPLIED, CONFLICT, NOT_NEEDED, PRESENT
 from vpq.stack.select import select
 from vpq.stack.stack import Files
 from vpq.stack.trial import Trial
@@ -151,11 +151,11 @@ class Carrier:
         check_nothing_vanishes(failed, before, wanted, "an Exclude header leaves it out")
         if not wanted:
             raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
-        if self._checks is Checks.ALWAYS and (problems := new_problems(before, wanted)):
+        if self._checks is Checks.ALWAYS and (problems := check_changes(before, wanted)):
             raise Refusal(
                 f"the resolution of {patch.name} fails the static checks",
                 "correct it and continue; --no-checks accepts it",
-                details=(line for problem in problems for line in problem.describe()),
+                details=map(str, problems),
             )
         return Carried(patch.name, RESOLVED, "by hand", text=self._rewritten(patch, wanted))
 
@@ -195,7 +195,7 @@ def _is_shared(patch: PatchFile) -> bool:
 def _take(result: Overlay, patch: PatchFile) -> None:
     verdict = judge(patch, result, None, _UNCHECKED)
     if verdict.outcome.state == APPLIED:
-        result.changes |= verdict.changes
+        result.changes = {**result.changes, **verdict.changes}
 
 
 def _moved_conditions(

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from vpq.report.outcome import APPLIED, CONFLICT, PRESENT, Outcome
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Overlay, Source
 from vpq.stack.judge import Checks, Rules, Verdict, judge
-from vpq.stack.report import APPLIED, CONFLICT, PRESENT
 from vpq.stack.trial import Trial, patched
-from vpq.tree.state import Outcome
 from vpq.upstream.index import Index
 from vpq.upstream.release import ReleaseSource, base_source
 
@@ -74,6 +73,6 @@ def _fails_alike(
     alone = judge(patch, patched(base, fitting), None, Rules(strict=True, checks=Checks.ALWAYS))
 
     def places(of: Verdict) -> set[tuple[str, int]]:
-        return {(each.path, each.hunk) for each in of.placements if each.is_conflict}
+        return {(each.path, each.number) for each in of.placements if each.is_conflict}
 
     return alone.outcome.state == CONFLICT and places(verdict) <= places(alone)

@@ -11,12 +11,13 @@ from vpq.diff.paths import map_paths
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal
 from vpq.package.model import Package
+from vpq.report.outcome import APPLIED
+from vpq.report.report import Report, conflict_failure
 from vpq.series.order import Listing
 from vpq.settings import Settings
 from vpq.source import Overlay, Source
 from vpq.stack.importing import ImportOptions, Incoming, import_patches, slug
 from vpq.stack.regenerate import regenerate
-from vpq.stack.report import APPLIED, Report, conflict_failure
 from vpq.stack.stack import Files
 from vpq.stack.trial import Trial, rules_for
 from vpq.stack.workspace import open_workspace

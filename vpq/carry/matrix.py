@@ -13,8 +13,9 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from vpq.carry.column import BLOCKED, MERGED, Cell, column, named_paths
 from vpq.carry.origin import current_series, written_for
 from vpq.errors import InputError
+from vpq.report.outcome import CONFLICT, DISABLED, NOT_NEEDED
+from vpq.report.report import JSON_FORMAT
 from vpq.settings import Listener, Settings
-from vpq.stack.report import CONFLICT, DISABLED, JSON_FORMAT, NOT_NEEDED
 from vpq.stack.workspace import active_guards
 from vpq.upstream.index import Index
 from vpq.upstream.release import base_source

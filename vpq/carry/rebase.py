@@ -13,13 +13,13 @@ from vpq.carry.target import Target, find_target
 from vpq.carry.workdir import Progress, WorkDir, exists_already
 from vpq.diff.parse import parse_patch
 from vpq.errors import InputError, Refusal
+from vpq.report.outcome import CONFLICT
+from vpq.report.report import JSON_FORMAT
 from vpq.series.choose import series_root
 from vpq.series.folder import Series
 from vpq.series.order import ORDER_FILE
 from vpq.series.patchfile import PatchFile
 from vpq.settings import BUNDLED, Settings
-from vpq.source import Overlay
-from vpq.stack.report import CONFLICT, JSON_FORMAT
 from vpq.stack.workspace import active_guards, claim
 from vpq.text import File, digest, encode
 from vpq.upstream.index import Index
@@ -145,7 +145,7 @@ class _Rebase:
         while len(carrier.done) < len(carrier.patches):
             carried, changes = carrier.attempt()
             if carried.state == CONFLICT and not self.is_dry_run:
-                marked = Overlay(carrier.lane().target, carrier.lane().target.changes | changes)
+                marked = carrier.lane().target.updated(changes)
                 self.work.stop(self._progress(), marked, carrier.next.header)
                 return self._result(*carrier.done, carried)._replace(work=self.work)
             carrier.done.append(carried)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from vpq.cli.terminal import say, say_json
 from vpq.errors import some
-from vpq.stack import report as states
-from vpq.stack.report import Failure, Report
-from vpq.tree.state import Outcome
+from vpq.report import outcome as states
+from vpq.report.outcome import Outcome
+from vpq.report.report import Failure, Report
 
 COLOURS = {
     **dict.fromkeys((states.APPLIED, states.PRESENT), "green"),

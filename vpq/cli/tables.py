@@ -10,7 +10,7 @@ from vpq.carry.column import BLOCKED, DRIFTED, EXACT, MERGED
 from vpq.carry.matrix import Matrix
 from vpq.carry.rebase import Rebased
 from vpq.cli.terminal import safe, say, styled
-from vpq.stack.report import CONFLICT, DISABLED, NOT_NEEDED
+from vpq.report.outcome import CONFLICT, DISABLED, NOT_NEEDED
 
 _LOOKS = {
     EXACT: ("=", "green"),

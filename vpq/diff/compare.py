@@ -1,27 +1,11 @@
 """Computing the difference between two versions of a file."""
 
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterator
 
+from vpq.diff.align import splices_between
 from vpq.diff.model import ADDED, CONTEXT, REMOVED, FileDiff, Hunk, Line
 from vpq.syntax.outline import Outline, first_depth, is_python
 from vpq.text import File, Splice, plain_mode
-
-# Above this many lines, difflib is allowed to ignore very common ones to stay fast.
-_EXHAUSTIVE_LINES = 2000
-
-
-def splices_between(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
-    shorter = min(len(old), len(new))
-    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
-    a, b = old[head : len(old) - tail], new[head : len(new) - tail]
-    matcher = SequenceMatcher(None, a, b, autojunk=len(b) > _EXHAUSTIVE_LINES)
-    return [
-        Splice(head + start, head + end, b[new_start:new_end])
-        for tag, start, end, new_start, new_end in matcher.get_opcodes()
-        if tag != "equal"
-    ]
 
 
 def compare(path: str, before: File | None, after: File | None, context: int = 3) -> FileDiff:

@@ -52,6 +52,9 @@ class Hunk(NamedTuple):
     def trailing(self) -> int:
         return _context_run(self.lines[::-1])
 
+    def stated_start(self, is_new: bool) -> int | None:
+        return self.new_start if is_new else self.old_start
+
     def edits(self) -> Iterator[Edit]:
         old = new = 0
         for is_context, group in groupby(self.lines, lambda line: line[0] == CONTEXT):
@@ -96,6 +99,10 @@ class FileDiff(NamedTuple):
     @property
     def paths(self) -> list[str]:
         return [path for path in dict.fromkeys((self.old_path, self.new_path)) if path]
+
+    @property
+    def is_rename(self) -> bool:
+        return len(self.paths) == 2 and not self.is_copy
 
     def reversed(self) -> "FileDiff":
         if self.is_copy:

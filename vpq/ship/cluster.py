@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import InputError
+from vpq.report.report import JSON_FORMAT
 from vpq.series.choose import NoSeries, series_root
 from vpq.series.folder import every_series
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
 from vpq.ship import node
-from vpq.stack.report import JSON_FORMAT
 
-# vpq, and the pure-Python libraries that it uses on a tree.
+# vpq, and the libraries that it uses on a tree. Each of them can run as pure Python.
 _SHIPPED = (
     "vpq",
     "click",
@@ -30,6 +30,7 @@ _SHIPPED = (
     "packaging",
     "platformdirs",
     "pyflakes",
+    "rapidfuzz",
     "smmap",
     "unidiff",
 )

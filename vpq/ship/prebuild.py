@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from vpq.errors import Refusal, some
 from vpq.package.model import Package
+from vpq.report.report import Report, changed_files
 from vpq.settings import Settings
 from vpq.ship.whole import plan_whole_series
 from vpq.stack.push import PushOptions, commit_push
-from vpq.stack.report import Report, changed_files
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.versions import known_version, patched_version
 

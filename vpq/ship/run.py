@@ -9,11 +9,11 @@ from typing import NamedTuple
 from vpq import __version__
 from vpq.errors import Refusal, some
 from vpq.process import with_path_entry
+from vpq.report.outcome import CONFLICT
 from vpq.series.folder import Series
 from vpq.settings import Settings
 from vpq.ship.whole import plan_whole_series
 from vpq.stack.push import PushOptions
-from vpq.stack.report import CONFLICT
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.text import digest, digest_of
 from vpq.tree.identity import stamp_of

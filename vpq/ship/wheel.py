@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
+from vpq.report.report import Report, changed_files, fingerprint
 from vpq.series.choose import choose_series
 from vpq.settings import Settings
 from vpq.ship.repack import repack
 from vpq.ship.whole import check_whole_series
 from vpq.source import Overlay
 from vpq.stack.push import PushOptions
-from vpq.stack.report import Report, changed_files, fingerprint
 from vpq.stack.survey import in_series_order
 from vpq.stack.trial import Trial, base_for, rules_for
 from vpq.stack.workspace import active_guards
@@ -41,12 +41,15 @@ def build_wheel(
         report = _patch(settings, normalized(settings.vllm_version or version), result, options)
         new_version = patched_version(version, str(report.fingerprint), local)
         old_stem, new_stem = f"{project}-{version}", f"{project}-{new_version}"
-        changes = result.changes
+        changes = dict(result.changes)
         if file := result.read(settings.package.version_file):
             changes[settings.package.version_file] = file._replace(
                 data=_with_version(file.data, new_version)
             )
-        digests = {path: digest_of(result.read(path)) for path in changed_files(report.patches)}
+        digests = {
+            path: digest_of(Overlay(result, changes).read(path))
+            for path in changed_files(report.patches)
+        }
         manifest = Manifest(
             public(version),
             str(report.fingerprint),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpq.errors import Refusal, some
+from vpq.report.report import Report, conflict_failure, fingerprint
 from vpq.series.headers import Headers
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
@@ -11,7 +12,6 @@ from vpq.settings import Settings
 from vpq.source import Overlay
 from vpq.stack.judge import Checks, Rules
 from vpq.stack.replaced import start_afresh
-from vpq.stack.report import Report, conflict_failure, fingerprint
 from vpq.stack.trial import Trial, base_for
 from vpq.stack.workspace import open_workspace
 

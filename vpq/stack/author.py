@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vpq.errors import Refusal, counted, some
+from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT, Outcome
 from vpq.series.choose import NoSeries, series_root
 from vpq.series.folder import Series, stored
 from vpq.series.order import Listing
@@ -13,14 +14,13 @@ from vpq.stack.baseline import Baseline
 from vpq.stack.push import check_resolved, take
 from vpq.stack.refresh import height_to_edit
 from vpq.stack.replaced import start_afresh
-from vpq.stack.report import APPLIED, NOT_NEEDED, PRESENT
 from vpq.stack.stack import changes_between
 from vpq.stack.survey import sound_height
 from vpq.stack.trial import Trial, rules_for
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.text import File, encode
 from vpq.tree.snapshot import linked_files, take_snapshot
-from vpq.tree.state import Entry, Outcome
+from vpq.tree.state import Entry
 from vpq.tree.transaction import Transaction
 
 

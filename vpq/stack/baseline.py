@@ -5,8 +5,8 @@ from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
 from vpq.paths import is_junk
+from vpq.report.outcome import PRESENT
 from vpq.source import Source
-from vpq.stack.report import PRESENT
 from vpq.stack.workspace import Workspace
 from vpq.text import File, digest_of
 from vpq.tree.state import STATE_FOLDER

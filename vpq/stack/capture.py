@@ -95,7 +95,7 @@ def _record_script(
             f"{command[0]} changed nothing in {workspace.tree.root}",
             "check that it finds this vLLM, and that its change is not in already",
         )
-    stack.files.changes |= dict.fromkeys(backups)
+    stack.files.changes = {**stack.files.changes, **dict.fromkeys(backups)}
     stack.state = stack.state._replace(is_capturing=False)
     stack.has_snapshot = False
     script = next((word for word in command if word.endswith((".py", ".sh"))), command[0])
@@ -126,7 +126,7 @@ def _put_back(workspace: Workspace) -> None:
             p for p in stack.snapshot.changed if stack.snapshot.is_new(p) and not p.endswith(".log")
         )
         changed = sorted({*_changed(workspace), *new})
-        stack.files.changes |= before_edits(stack, changed)
+        stack.files.changes = {**stack.files.changes, **before_edits(stack, changed)}
         end_capture(stack).commit()
         if changed:
             workspace.listener.note(f"put back {some(changed)}")

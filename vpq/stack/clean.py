@@ -8,6 +8,7 @@ from vpq.diff.model import Patch
 from vpq.diff.paths import map_paths
 from vpq.diff.render import render_patch
 from vpq.errors import InputError
+from vpq.report.outcome import APPLIED, PRESENT
 from vpq.series.folder import Series
 from vpq.series.headers import with_field
 from vpq.series.order import Listing
@@ -16,7 +17,6 @@ from vpq.settings import Settings
 from vpq.source import Source
 from vpq.stack.judge import Checks, Rules, judge
 from vpq.stack.regenerate import regenerate
-from vpq.stack.report import APPLIED, PRESENT
 from vpq.stack.select import select
 from vpq.stack.trial import patched
 from vpq.stack.workspace import Workspace

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
+from vpq.check.diagnostic import Diagnostic, Objection
 from vpq.diff.model import Patch
 from vpq.series.headers import Condition
 from vpq.source import Source
@@ -29,22 +30,21 @@ def marker_problems(
     before: Source,
     after: Source | None,
     is_present: bool = False,
-) -> Iterator[str]:
+) -> Iterator[Diagnostic]:
     """`moves` are files that the hunks went to. A patch that conflicts has no `after`."""
     for marker in markers:
         for text in marker.texts:
             paths, wanted = [marker.path, *moves], times_added(text, marker.path, patch)
             found = _count(text, paths, before)
-            where = f'{marker.path}: the marker "{text}"'
             if wanted <= 0:
-                yield f"{where} is not added by this patch; correct its Marker header"
+                yield Diagnostic(Objection.MARKER_NOT_ADDED, (marker.path, text))
             elif is_present:
                 if found != wanted:
-                    yield f"{where} is there {found} times, but the patch adds it {wanted} times"
+                    yield Diagnostic(Objection.MARKER_COUNT, (marker.path, text, found, wanted))
             elif found:
-                yield f"{where} is in the file without the rest of the change"
+                yield Diagnostic(Objection.MARKER_ALONE, (marker.path, text))
             elif after and _count(text, paths, after) != wanted:
-                yield f"{where} would not be there as often as the patch adds it"
+                yield Diagnostic(Objection.MARKER_LOST, (marker.path, text))
 
 
 def times_added(text: str, path: str, patch: Patch) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vpq.diff.model import FileDiff, Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal, some
+from vpq.report.outcome import APPLIED, Outcome
 from vpq.series.folder import Series, stored
 from vpq.series.patchfile import PatchFile
 from vpq.source import Overlay, Source
@@ -13,12 +14,11 @@ from vpq.stack.baseline import Baseline
 from vpq.stack.conditions import holds, marker_problems, moved_to
 from vpq.stack.judge import Checks, Rules, judge
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
-from vpq.stack.report import APPLIED
 from vpq.stack.select import select
 from vpq.stack.stack import Files, changes_between
 from vpq.stack.workspace import Workspace
 from vpq.text import File
-from vpq.tree.state import Entry, Outcome
+from vpq.tree.state import Entry
 
 
 class Draft(NamedTuple):
@@ -71,7 +71,7 @@ def rewrite(workspace: Workspace, patch: PatchFile, draft: Draft, force: bool) -
         raise Refusal(
             f"this would {'drop files from' if files else 'empty'} {patch.name}",
             f"`vpq delete {patch.name}` removes a patch; --force writes it all the same",
-            details=earlier.objections,
+            details=map(str, earlier.objections),
         )
     left_out: tuple[FileDiff, ...] = earlier.left_out if earlier else ()
     result = Patch(patch.header, (*files, *left_out))
@@ -95,7 +95,9 @@ def check_headers(
     markers = [marker for marker in headers.markers if diff.files and before.covers(marker.path)]
     if problems := list(marker_problems(markers, diff, (), before, after)):
         hint = "a marker is text that only this patch adds; `vpq header -e` edits it"
-        raise Refusal(f"the Marker of {patch.name} does not fit its change", hint, details=problems)
+        raise Refusal(
+            f"the Marker of {patch.name} does not fit its change", hint, details=map(str, problems)
+        )
     unmet = [c for c in headers.applies_if if not holds(c, before) and not moved_to(c, before)]
     for condition in (*unmet, *(c for c in headers.fixed_if if holds(c, before))):
         workspace.listener.warn(

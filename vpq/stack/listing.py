@@ -1,7 +1,7 @@
 """Names of patches: `series`, `applied`, `unapplied` and `top`."""
 
+from vpq.report.outcome import APPLIED, is_settled
 from vpq.settings import Settings
-from vpq.stack.report import APPLIED, is_settled
 from vpq.stack.series_only import open_series
 from vpq.stack.workspace import Workspace, active_guards, open_workspace
 from vpq.tree.state import Entry

@@ -6,13 +6,13 @@ from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.paths import map_paths
 from vpq.errors import InputError, Refusal
+from vpq.report.outcome import APPLIED
 from vpq.series.folder import Series, find_name, stored
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.stack.draft import check_headers
 from vpq.stack.pop import plan_pop
-from vpq.stack.report import APPLIED
 from vpq.stack.series_only import commit_series, open_series
 from vpq.stack.workspace import Workspace, Writes
 from vpq.text import encode

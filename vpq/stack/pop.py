@@ -1,14 +1,14 @@
 """`pop`: undo patches from the recorded changes. It needs no series."""
 
 from vpq.errors import Refusal, some
+from vpq.report.outcome import APPLIED, LOST, UNAPPLIED, Outcome, is_settled
+from vpq.report.report import Report
 from vpq.series.folder import find_name
 from vpq.settings import Settings
 from vpq.stack.push import Goal
 from vpq.stack.replaced import start_afresh
-from vpq.stack.report import APPLIED, LOST, UNAPPLIED, Report, is_settled
 from vpq.stack.survey import recorded_outcomes
 from vpq.stack.workspace import Workspace, open_workspace
-from vpq.tree.state import Outcome
 
 
 def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = False) -> Report:

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from vpq.errors import InputError, Refusal, some
+from vpq.report.outcome import APPLIED, CONFLICT, Outcome, is_settled
+from vpq.report.report import Report, conflict_failure
 from vpq.series.folder import Series, find_name
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.stack.replaced import start_afresh
-from vpq.stack.report import APPLIED, CONFLICT, Report, conflict_failure, is_settled
 from vpq.stack.survey import in_series_order, sound_height, warn_of_strays
 from vpq.stack.workspace import BUILT_IN, Workspace, open_workspace
 from vpq.text import digest_of
-from vpq.tree.state import Entry, Outcome
+from vpq.tree.state import Entry
 
 if TYPE_CHECKING:
     from vpq.stack.judge import Verdict

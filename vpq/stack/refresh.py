@@ -7,6 +7,7 @@ from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal, some
+from vpq.report.outcome import APPLIED, is_settled
 from vpq.series.choose import NoSeries
 from vpq.series.folder import find_name
 from vpq.series.order import parse_order
@@ -14,7 +15,6 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.stack.draft import Draft, draft_at, rewrite
-from vpq.stack.report import APPLIED, is_settled
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.tree.state import Entry
 
@@ -106,7 +106,7 @@ def as_pushed(entry: Entry) -> PatchFile:
 
 
 def _warn_of_problems(workspace: Workspace, draft: Draft) -> None:
-    from vpq.place.checks import new_problems
+    from vpq.check.changes import check_changes
 
-    for problem in new_problems(draft.before, draft.after):
-        workspace.listener.warn(problem.describe()[0])
+    for problem in check_changes(draft.before, draft.after):
+        workspace.listener.warn(str(problem))

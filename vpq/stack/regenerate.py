@@ -7,13 +7,13 @@ from vpq.diff.model import FileDiff, Patch
 from vpq.diff.parse import parse_patch
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal, some
-from vpq.place.file import blob_id
-from vpq.place.marks import has_marks
-from vpq.place.patch import fit_patch
+from vpq.merge.marks import has_marks
+from vpq.merge.transplant import transplant
+from vpq.report.describe import describe_hunk
 from vpq.source import Overlay, Source
 from vpq.stack.judge import Verdict
 from vpq.stack.stack import Files
-from vpq.text import File
+from vpq.text import File, blob_id
 
 _CONTEXTS = (3, 6, 10)
 
@@ -52,7 +52,7 @@ def check_nothing_vanishes(failed: Verdict, before: Source, after: Files, hint: 
         raise Refusal(
             f"this would drop a part of {failed.outcome.name} that conflicts",
             f"make that change by hand; {hint}",
-            details=(line for each in unmarked for line in each.describe()),
+            details=(line for each in unmarked for line in describe_hunk(each)),
         )
 
 
@@ -97,7 +97,7 @@ def _round_trips(diff: FileDiff, is_blind: bool, before: Source, after: Files) -
     patch = Patch(
         "", (read._replace(old_path=diff.old_path, new_path=diff.new_path, hunks=tuple(hunks)),)
     )
-    fit = fit_patch(patch, before, strict=True)
+    fit = transplant(patch, None, before, strict=True)
     result = Overlay(before, fit.changes)
     is_right = fit.is_exact and all(_is_same(result.read(p), file) for p, file in after.items())
-    return is_right and fit_patch(patch, result, strict=True).is_present
+    return is_right and transplant(patch, None, result, strict=True).is_present

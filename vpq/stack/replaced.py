@@ -38,7 +38,7 @@ def start_afresh(stack: Stack, listener: Listener) -> None:
     leftovers = [path for path, known in altered if digest_of(stack.tree.read(path)) == known]
     pristine = _pristine(stack, leftovers)
     safe = (path for path, digest in pristine.items() if digest == stack.originals[path].digest)
-    stack.files.changes |= stack.files_at(0, safe)
+    stack.files.changes = {**stack.files.changes, **stack.files_at(0, safe)}
     if kept := [path for path in leftovers if path not in stack.files.changes]:
         listener.warn(f"left as patched, since the new vLLM may have it so: {some(kept)}")
     stack.forget()

@@ -26,7 +26,7 @@ def before_edits(stack: Stack, paths: list[str]) -> dict[str, File | None]:
 def set_aside(stack: Stack, paths: list[str], listener: Listener) -> None:
     if before := before_edits(stack, paths):
         saved = _save(before, stack, user_state_path("vpq") / "saved-edits")
-        stack.files.changes |= before
+        stack.files.changes = {**stack.files.changes, **before}
         listener.warn(f"saved the edits to {saved}; `vpq import` makes a patch of that")
 
 

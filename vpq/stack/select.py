@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from vpq.check.diagnostic import Diagnostic, Objection
 from vpq.diff.model import FileDiff, Patch
 from vpq.diff.paths import map_paths
 from vpq.series.patchfile import PatchFile
@@ -9,12 +10,12 @@ from vpq.source import Source
 
 
 class Selection(NamedTuple):
-    # With paths from the folder that holds `vllm/`.
+    # With paths from the folder that holds the package.
     patch: Patch
     # Excluded by a header, or tests and docs that the tree doesn't have.
     left_out: tuple[FileDiff, ...]
     # Why the patch can't go into this kind of tree at all.
-    objections: tuple[str, ...]
+    objections: tuple[Diagnostic, ...]
 
     @property
     def paths(self) -> list[str]:
@@ -33,16 +34,9 @@ def select(patch: PatchFile, source: Source) -> Selection:
         elif all(map(source.package.is_inert, file.paths)):
             left_out.append(file)
         else:
-            objections.append(_objection(absent[0], source))
+            is_built = source.package.needs_build(absent[0])
+            kind = Objection.NEEDS_BUILD if is_built else Objection.NO_SUCH_FILE
+            objections.append(Diagnostic(kind, (absent[0], source.package.title)))
     if not wanted and not objections:
-        objections.append("nothing is left to apply: all its files are excluded, or tests and docs")
+        objections.append(Diagnostic(Objection.NOTHING_LEFT))
     return Selection(mapped._replace(files=tuple(wanted)), tuple(left_out), tuple(objections))
-
-
-def _objection(path: str, source: Source) -> str:
-    if source.package.needs_build(path):
-        return (
-            f"{path}: an installed vLLM is compiled already, and half a fix is worse than none; "
-            "build from source (`vpq prebuild`), or leave the file out with an Exclude header"
-        )
-    return f"{path}: there is no such file in vLLM; correct the path, or add an Exclude header"

@@ -94,7 +94,7 @@ class Stack:
         for path, file in before.items():
             self.hold(path, file)
         self.entries.append(entry._replace(changes=changes_between(before, changes)))
-        self.files.changes.update(changes)
+        self.files.changes = {**self.files.changes, **changes}
         self.has_snapshot = False
 
     def pop_to(self, height: int) -> None:
@@ -106,9 +106,8 @@ class Stack:
             now = self.files.read(path)
             # A mode that no patch changed is the user's, and may have been set since.
             is_users = file and now and file.mode == expected[path].mode
-            self.files.changes[path] = (
-                File(file.data, now.mode) if file and now and is_users else file
-            )
+            kept = File(file.data, now.mode) if file and now and is_users else file
+            self.files.changes = {**self.files.changes, path: kept}
         del self.entries[height:]
         for path in undone - self.expected().keys():
             del self.originals[path]

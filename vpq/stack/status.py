@@ -1,17 +1,17 @@
 """`status` and `verify`: how every patch stands. Nothing is written."""
 
 from vpq.errors import InputError, VpqError, some
+from vpq.report.outcome import APPLIED, CONFLICT, MODIFIED, PRESENT, UNAPPLIED, Outcome
+from vpq.report.report import Failure, Report
 from vpq.series.choose import NoSeries
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Overlay
-from vpq.stack.report import APPLIED, CONFLICT, MODIFIED, PRESENT, UNAPPLIED, Failure, Report
 from vpq.stack.survey import in_series_order, recorded_outcomes, warn_of_strays
 from vpq.stack.workspace import Workspace, open_workspace
 from vpq.text import digest_of
 from vpq.tree.manifest import Manifest
-from vpq.tree.state import Outcome
 
 _NEXT_STEPS = {
     MODIFIED: "`vpq diff -z` shows the edits; `vpq refresh` keeps them",

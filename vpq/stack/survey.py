@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from vpq.errors import some
+from vpq.report.outcome import DISABLED, LOST, MODIFIED, OUTDATED, UNAPPLIED, Outcome
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
-from vpq.stack.report import DISABLED, LOST, MODIFIED, OUTDATED, UNAPPLIED
 from vpq.stack.stack import Stack
 from vpq.stack.workspace import Workspace
 from vpq.text import digest_of
-from vpq.tree.state import Entry, Outcome
+from vpq.tree.state import Entry
 
 
 def recorded_outcomes(workspace: Workspace, patches: Sequence[PatchFile] | None) -> list[Outcome]:

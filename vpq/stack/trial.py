@@ -10,13 +10,13 @@ from functools import cached_property
 
 from vpq.diff.model import Patch
 from vpq.errors import VpqError
-from vpq.place.patch import fit_patch
+from vpq.merge.transplant import transplant
+from vpq.report.outcome import APPLIED, CONFLICT, PRESENT
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Listener, Settings
 from vpq.source import Overlay, Source
 from vpq.stack.judge import Checks, Rules, Verdict, judge
-from vpq.stack.report import APPLIED, CONFLICT, PRESENT
 from vpq.stack.select import select
 
 
@@ -64,7 +64,7 @@ class Trial:
         for index in range(len(self.patches)):
             verdict = self.judge(index)
             if verdict.outcome.state == APPLIED:
-                self.result.changes |= verdict.changes
+                self.result.changes = {**self.result.changes, **verdict.changes}
             yield verdict
 
     def judge(self, index: int) -> Verdict:
@@ -92,9 +92,9 @@ class Trial:
         peeled = Overlay(self.result)
         for number in sorted(above, reverse=True):
             files = tuple(file for file in self._selected[number].files if file.path in paths)
-            undone = fit_patch(Patch("", files).reversed(), peeled, strict=True)
+            undone = transplant(Patch("", files).reversed(), None, peeled, strict=True)
             if not undone.conflicts:
-                peeled.changes |= undone.changes
+                peeled.changes = {**peeled.changes, **undone.changes}
         if not peeled.changes:
             return None
         second = judge(self.patches[index], peeled, None, self._rules)

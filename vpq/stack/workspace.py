@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal, some
+from vpq.report.outcome import APPLIED, DISABLED, OUTDATED, Outcome
+from vpq.report.report import Report, fingerprint
 from vpq.series.choose import choose_series
 from vpq.series.folder import Series
 from vpq.settings import Listener, Settings
 from vpq.stack.commit import transaction_for
 from vpq.stack.compile_cache import warn_of_compile_cache
 from vpq.stack.replaced import is_replaced, is_wiped
-from vpq.stack.report import APPLIED, DISABLED, OUTDATED, Report, fingerprint
 from vpq.stack.stack import Files, Stack
 from vpq.text import File
 from vpq.tree.files import Tree
@@ -21,7 +22,6 @@ from vpq.tree.identity import version_of
 from vpq.tree.locate import locate
 from vpq.tree.lock import locked
 from vpq.tree.manifest import Manifest, load_manifest
-from vpq.tree.state import Outcome
 from vpq.tree.transaction import is_interrupted, recover
 from vpq.versions import normalized
 

@@ -25,9 +25,9 @@ _C_DEFINITION = re.compile(
 _DIRECTIVE = re.compile(r"#(?:if|ifdef|ifndef|elif|else|endif|pragma|define|undef)\b")
 _CMAKE_DEFINITION = re.compile(r"(function|macro) *\( *(\w+)")
 _JSON_DEFINITION = re.compile(r'() *"([^"]*)": *[{\[]\s*$')
-# Passes over code, comments and one-line strings, and takes the next string that may span lines.
-# A line that starts so says nothing about how deep the code is.
+# A line that starts with one of these says nothing about how deep the code is.
 _NOT_CODE = "#/)]}{"
+# Passes over code, comments and one-line strings, and takes the next string that may span lines.
 _TO_LONG_STRING = re.compile(
     r"""(?: [^\#"']+ | \#[^\n]* | "(?!"")[^"\\\n]*" | '(?!'')[^'\\\n]*' ){,1000}
         ( \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"
@@ -84,9 +84,9 @@ def names(chain: Chain) -> Scope:
 def first_depth(lines: Sequence[str]) -> int | None:
     """The depth of the first line of code, or failing that of the first comment."""
     # C's directives stand at the margin whatever they are in.
-    written = [line for line in lines if line.strip() and not _DIRECTIVE.match(line)]
-    code = (line for line in written if not line.lstrip().startswith("#"))
-    return depth_of(next(code, written[0])) if written else None
+    nonblank = [line for line in lines if line.strip() and not _DIRECTIVE.match(line)]
+    code = (line for line in nonblank if not line.lstrip().startswith("#"))
+    return depth_of(next(code, nonblank[0])) if nonblank else None
 
 
 class Outline:
@@ -128,6 +128,9 @@ class Outline:
             self._read_to(index)
             chain = self._open_before[index]
         return chain if depth is None or index in self.quoted else enclosing(chain, depth)
+
+    def scope_at(self, index: int, depth: int | None) -> Scope:
+        return names(self.chain_at(index, depth))
 
     @cached_property
     def chains(self) -> list[Chain]:

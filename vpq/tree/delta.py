@@ -25,7 +25,7 @@ def delta(old: bytes, new: bytes) -> tuple[Replacement, ...]:
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     if min(len(before), len(after)) <= _WHOLE_STRETCH:
         return (Replacement(head, head + len(before), decode(after)),)
-    from vpq.diff.compare import splices_between
+    from vpq.diff.align import splices_between
 
     old_lines, new_lines = (data.splitlines(keepends=True) for data in (before, after))
     offsets = list(accumulate(map(len, old_lines), initial=head))

@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from vpq.errors import Refusal
+from vpq.report.outcome import Outcome, outcome_from
 from vpq.tree.files import Tree, read_file
-from vpq.tree.state import Outcome, outcome_from
 
 MANIFEST_FILE = "vpq.json"
 _FORMAT = 1

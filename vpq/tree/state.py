@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import Refusal
+from vpq.report.outcome import Outcome, outcome_from
 from vpq.text import decode, digest, encode
 from vpq.tree.delta import Replacement
 from vpq.tree.files import read_file
@@ -30,21 +31,6 @@ class Change(NamedTuple):
 
     after: Content
     delta: tuple[Replacement, ...]
-
-
-class Outcome(NamedTuple):
-    """What there is to say about a patch."""
-
-    name: str
-    state: str
-    reason: str = ""
-    optional: bool = False
-    # The files that it changes in this tree, and those of its files that the tree can't hold.
-    files: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
-    # Hunks that conflict or fit inexactly: as lines for people, and as objects for programs.
-    notes: tuple[str, ...] = ()
-    hunks: tuple[dict[str, Any], ...] = ()
 
 
 class Entry(NamedTuple):
@@ -146,10 +132,3 @@ def _entry(fields: dict[str, Any]) -> Entry:
     }
     outcome = outcome_from(fields["outcome"])
     return Entry(outcome, encode(fields["data"]), fields["options"], changes, fields["seen"])
-
-
-def outcome_from(fields: dict[str, Any]) -> Outcome:
-    """A key that a later vpq adds within the same format is passed over."""
-    known = ((key, fields[key]) for key in Outcome._fields if key in fields)
-    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in known}
-    return Outcome(**values)

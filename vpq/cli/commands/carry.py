@@ -8,8 +8,8 @@ from vpq.cli.reports import show_moves
 from vpq.cli.tables import show_matrix, show_matrix_markdown, show_rebase
 from vpq.cli.terminal import say, say_json
 from vpq.errors import Refusal, some
+from vpq.report.outcome import CONFLICT
 from vpq.settings import Settings
-from vpq.stack.report import CONFLICT
 
 
 @command("matrix", "vpq matrix '>=0.30'", "vpq matrix latest --check --markdown")

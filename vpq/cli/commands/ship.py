@@ -10,9 +10,9 @@ from vpq.cli.options import command
 from vpq.cli.reports import show_moves
 from vpq.cli.terminal import say, say_json
 from vpq.process import become
+from vpq.report.report import Failure, Report
 from vpq.settings import Settings
 from vpq.stack.push import PushOptions
-from vpq.stack.report import Failure, Report
 
 local_option = click.option(
     "--local", metavar="PART", help="The version's local part, as in cu129."

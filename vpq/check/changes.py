@@ -1,0 +1,34 @@
+"""Checking patched files for the problems that the patch brought."""
+
+from collections import Counter
+
+from vpq.check.diagnostic import Diagnostic
+from vpq.check.files import problems_in
+from vpq.check.imports import missing_imports
+from vpq.check.trim import trimmed
+from vpq.source import Files, Overlay, Source
+from vpq.syntax.outline import is_python
+from vpq.text import File
+
+
+def check_changes(before: Source, changes: Files) -> list[Diagnostic]:
+    after = Overlay(before, changes)
+    found: list[Diagnostic] = []
+    for path, new in changes.items():
+        old = before.read(path)
+        if new is None or (old and _is_plainly_sound(path, old, new, after)):
+            continue
+        problems = Counter(problems_in(path, new))
+        if problems and old:
+            problems -= Counter(problems_in(path, old))
+        found += (each._replace(path=path) for each in problems)
+        found += missing_imports(path, old, new, after) if is_python(path) else ()
+    return found
+
+
+def _is_plainly_sound(path: str, old: File, new: File, after: Source) -> bool:
+    """Most results are sound, and checking the changed functions alone shows that quickly."""
+    parts = trimmed(path, old, new) if is_python(path) else None
+    if parts is None:
+        return False
+    return not any(problems_in(path, parts[1])) and not any(missing_imports(path, *parts, after))

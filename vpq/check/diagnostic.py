@@ -1,0 +1,46 @@
+"""A problem with a patch that is not about where its hunks go."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Problem(Enum):
+    # Found by the static checks of a patched file.
+    SYNTAX = "does not parse: {}"
+    UNDEFINED_NAME = "uses the undefined name {}"
+    DEFINED_TWICE = "defines {} twice"
+    MISSING_IMPORT = "imports {}, which does not exist"
+    INVALID_JSON = "is not valid JSON"
+    REPEATED_KEY = "has the key {} twice"
+    REPEATED_REQUIREMENT = "requires {} twice"
+    UNBALANCED = "has an unbalanced {}"
+
+
+class Objection(Enum):
+    """Why a patch's headers or files rule it out. No option overrides these."""
+
+    MARKER_NOT_ADDED = '{}: the marker "{}" is not added by this patch; correct its Marker header'
+    MARKER_COUNT = '{}: the marker "{}" is there {} times, but the patch adds it {} times'
+    MARKER_ALONE = '{}: the marker "{}" is in the file without the rest of the change'
+    MARKER_LOST = '{}: the marker "{}" would not be there as often as the patch adds it'
+    UNTESTABLE = "Applies-If can't be tested, since this kind of tree lacks the file"
+    NOTHING_LEFT = "nothing is left to apply: all its files are excluded, or tests and docs"
+    NO_SUCH_FILE = "{}: there is no such file in {}; correct the path, or add an Exclude header"
+    NEEDS_BUILD = (
+        "{}: an installed {} is compiled already, and half a fix is worse than none; "
+        "build from source (`vpq prebuild`), or leave the file out with an Exclude header"
+    )
+
+
+class Diagnostic(NamedTuple):
+    kind: Problem | Objection
+    values: tuple[object, ...] = ()
+    path: str = ""
+
+    @property
+    def message(self) -> str:
+        text = self.kind.value.format(*self.values)
+        return f"the result {text}" if isinstance(self.kind, Problem) else text
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message

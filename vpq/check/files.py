@@ -1,0 +1,104 @@
+"""The problems that one file shows by itself."""
+
+import ast
+import json
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from pyflakes import checker, messages
+
+from vpq.check.diagnostic import Diagnostic, Problem
+from vpq.syntax.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
+from vpq.syntax.python import DEFINITIONS
+from vpq.text import File, decode
+
+_NAME_PROBLEMS = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
+_MAY_REPEAT = re.compile("overload|setter|deleter|getter|register")
+_C_TEXT = re.compile(r'//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)\'')
+_CMAKE_TEXT = re.compile(r'#.*|"(?:[^"\\]|\\.)*"')
+_REQUIREMENT = re.compile(r"^(\w[\w.-]*)[^;#\n]*(?:#.*)?$", re.MULTILINE)
+
+# What opens and closes each kind of block.
+_C_PAIRS = {"()": (r"\(", r"\)"), "{}": ("{", "}"), "#if": (r"#\s*if", r"#\s*endif")}
+_CMAKE_PAIRS = {"()": (r"\(", r"\)")} | {
+    f"{word}()": (rf"(?i)\b{word}\s*\(", rf"(?i)\bend{word}\s*\(")
+    for word in ("if", "foreach", "while", "function", "macro")
+}
+
+
+def problems_in(path: str, file: File) -> Iterable[Diagnostic]:
+    if is_python(path):
+        return _python_problems(path, file)
+    if path.endswith(".json"):
+        return _json_problems(file)
+    if path.endswith(C_SUFFIXES):
+        return _unbalanced(_C_TEXT.sub("", decode(file.data)), _C_PAIRS)
+    if path.endswith(CMAKE_SUFFIXES):
+        return _unbalanced(_CMAKE_TEXT.sub("", decode(file.data)), _CMAKE_PAIRS)
+    if "requirements" in path and path.endswith((".txt", ".in")):
+        names = _REQUIREMENT.findall(decode(file.data).lower().replace("_", "-"))
+        return [Diagnostic(Problem.REPEATED_REQUIREMENT, (name,)) for name in _repeated(names)]
+    return ()
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() for _ in range(count - 1)]
+
+
+def _unbalanced(code: str, pairs: dict[str, tuple[str, str]]) -> Iterator[Diagnostic]:
+    for kind, patterns in pairs.items():
+        opened, closed = (len(re.findall(pattern, code)) for pattern in patterns)
+        yield from [Diagnostic(Problem.UNBALANCED, (kind,))] * abs(opened - closed)
+
+
+def _json_problems(file: File) -> list[Diagnostic]:
+    repeated: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, object]]) -> None:
+        repeated.extend(_repeated(key for key, _ in pairs))
+
+    try:
+        json.loads(file.data, object_pairs_hook=note_repeats)
+    except (ValueError, RecursionError):
+        return [Diagnostic(Problem.INVALID_JSON)]
+    return [Diagnostic(Problem.REPEATED_KEY, (key,)) for key in repeated]
+
+
+def _python_problems(path: str, file: File) -> Iterator[Diagnostic]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(file.data)
+            # Only the compiler sees a repeated keyword, or a `return` outside a function.
+            compile(tree, path, "exec", dont_inherit=True)
+        found = checker.Checker(tree, path).messages
+    except (SyntaxError, ValueError, RecursionError) as error:
+        reason = re.sub(r" \(detected.*| on line \d+", "", getattr(error, "msg", str(error)))
+        yield Diagnostic(Problem.SYNTAX, (reason,))
+        return
+    for message in found:
+        if isinstance(message, _NAME_PROBLEMS):
+            yield Diagnostic(Problem.UNDEFINED_NAME, message.message_args[:1])
+    for body in _bodies(tree.body):
+        yield from (
+            Diagnostic(Problem.DEFINED_TWICE, (name,)) for name in _repeated(_defined(body))
+        )
+
+
+def _bodies(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
+    yield body
+    for node in body:
+        for block in (getattr(node, "body", []), getattr(node, "orelse", [])):
+            yield from _bodies(block)
+
+
+def _defined(body: list[ast.stmt]) -> Iterator[str]:
+    for node in body:
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+            yield node.target.id
+        elif isinstance(node, DEFINITIONS) and node.name != "_":
+            decorators = " ".join(map(ast.unparse, node.decorator_list))
+            if not _MAY_REPEAT.search(decorators):
+                yield node.name

@@ -1,0 +1,74 @@
+"""Finding the imports from the package that a patch adds, and that point at nothing."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from vpq.check.diagnostic import Diagnostic, Problem
+from vpq.source import Source
+from vpq.syntax.python import DEFINITIONS, parse_or_none
+from vpq.text import File
+
+
+def missing_imports(
+    path: str, old: File | None, new: File | None, after: Source
+) -> Iterator[Diagnostic]:
+    for module, name in sorted(_imports(path, new) - _imports(path, old)):
+        if module.partition(".")[0] == after.package.name and not _resolves(
+            after, module.replace(".", "/"), name
+        ):
+            yield Diagnostic(Problem.MISSING_IMPORT, (f"{module}.{name}".rstrip("."),), path)
+
+
+def _resolves(source: Source, stem: str, name: str) -> bool:
+    if re.match(source.package.built_modules, f"{stem}/{name}") or (
+        name and _module(source, f"{stem}/{name}")
+    ):
+        return True
+    file = _module(source, stem)
+    if file and (not name or _binds(file, name)):
+        return True
+    return source.has_folder(f"{stem}/{name}".rstrip("/"))  # A package needs no `__init__.py`.
+
+
+def _module(source: Source, stem: str) -> File | None:
+    return source.read(f"{stem}.py") or source.read(f"{stem}/__init__.py")
+
+
+def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
+    """What a file imports, leaving out attempts that it guards with `try`."""
+    tree = parse_or_none(file.data) if file else None
+    found = set()
+    pending: list[ast.AST] = [tree] if tree else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Import):
+            found |= {(alias.name, "") for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            package = path.split("/")[: -node.level] if node.level else []
+            module = ".".join([*package, *filter(None, [node.module])])
+            found |= {(module, alias.name.strip("*")) for alias in node.names}
+        elif not (isinstance(node, ast.Try) and node.handlers):
+            pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr))
+    return found
+
+
+def _binds(file: File, name: str) -> bool:
+    tree = parse_or_none(file.data)
+    if tree is None:
+        return True
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, DEFINITIONS):
+            # A module with `__getattr__` can serve any name that it mentions.
+            if node.name == name or (node.name == "__getattr__" and name.encode() in file.data):
+                return True
+        elif isinstance(node, ast.alias):
+            if node.name == "*" or (node.asname or node.name.partition(".")[0]) == name:
+                return True
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name:
+            return True
+        else:
+            pending += ast.iter_child_nodes(node)
+    return False

@@ -1,0 +1,55 @@
+"""Giving a hunk the line ends and encoding of the file that it goes into."""
+
+import re
+
+from vpq.diff.model import ADDED, REMOVED, Hunk
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.reasons import Reason, Why
+from vpq.syntax.outline import is_python
+from vpq.text import encode
+
+_RAW_BYTES = re.compile("[\udc80-\udcff]+")
+
+
+def conformed(file: IndexedFile, hunk: Hunk) -> tuple[Hunk, tuple[Reason, ...]]:
+    """The hunk, and a reason for each change to it that the user should hear of."""
+    text = "".join(text for _, text in hunk.lines)
+    is_crlf = bool(file.lines) and file.lines[0].endswith("\r\n")
+    if not is_crlf and "\r" not in text and text.isascii():
+        return hunk, ()
+    fits = any(side and file.find_exact(side) for side in (hunk.old, hunk.new))
+    # In Python source, a stray line end or byte is an accident. Elsewhere it may be the point.
+    may_be_meant = not is_python(file.path) or _converts_line_ends(hunk)
+    if may_be_meant and (fits or not file.lines):
+        return hunk, ()
+    reasons: tuple[Reason, ...] = ()
+    if _RAW_BYTES.search(text) and not _is_other_encoding(file):
+        hunk = hunk._replace(lines=tuple((tag, _from_latin1(text)) for tag, text in hunk.lines))
+        reasons = (Why.RECODED(),)
+    if len({line.endswith("\r\n") for line in file.lines if line.endswith("\n")}) == 1:
+        end = "\r\n" if is_crlf else "\n"
+        lines = tuple((tag, re.sub(r"\r?\n", end, text)) for tag, text in hunk.lines)
+        hunk = hunk._replace(lines=lines)
+    return hunk, reasons
+
+
+def _converts_line_ends(hunk: Hunk) -> bool:
+    removed = {text for tag, text in hunk.lines if tag == REMOVED}
+    added = {text for tag, text in hunk.lines if tag == ADDED} - removed
+    return not {text.rstrip("\r\n") for text in removed - added}.isdisjoint(
+        text.rstrip("\r\n") for text in added if text.strip()
+    )
+
+
+def _is_other_encoding(file: IndexedFile) -> bool:
+    return any(map(_RAW_BYTES.search, file.lines))
+
+
+def _from_latin1(text: str) -> str:
+    def decoded(match: re.Match[str]) -> str:
+        try:
+            return encode(match[0]).decode("cp1252")
+        except UnicodeDecodeError:
+            return encode(match[0]).decode("latin-1")
+
+    return _RAW_BYTES.sub(decoded, text)

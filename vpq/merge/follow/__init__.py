@@ -1,0 +1,1 @@
+"""Following code that upstream moved to another function or file."""

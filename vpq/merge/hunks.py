@@ -1,0 +1,92 @@
+"""Merging one file's hunks: locate them, follow those that moved, try again, and write."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from vpq.diff.model import FileDiff
+from vpq.merge.follow.files import followed_to_other_files
+from vpq.merge.locate.file import locate_hunks, queries_for
+from vpq.merge.locate.indexed import IndexedFile, read_indexed
+from vpq.merge.locate.nearest import conflict_near
+from vpq.merge.locate.query import HunkQuery
+from vpq.merge.marks import conflict_region, marked_lines
+from vpq.merge.reasons import Why
+from vpq.merge.result import HunkResult, Status, conflict
+from vpq.source import Overlay, Source
+from vpq.text import File, Splice, spliced
+
+
+def merge_hunks(
+    diff: FileDiff, base: Source | None, onto: Overlay, strict: bool
+) -> tuple[list[HunkResult], Overlay]:
+    queries = queries_for(diff, base)
+
+    def locate(source: Source, file: IndexedFile | None) -> list[HunkResult]:
+        missing = [conflict(Why.FILE_MISSING())] * len(queries)
+        results = locate_hunks(file, diff, queries) if file else missing
+        if not strict:
+            results = followed_to_other_files(source, base, diff.path, queries, results)
+        elif file:
+            results = [_only_exact(file, *pair) for pair in zip(queries, results, strict=True)]
+        numbered = enumerate(results, 1)
+        return _without_overlaps(
+            [r._replace(path=r.path or diff.path, number=n) for n, r in numbered]
+        )
+
+    file = read_indexed(onto, diff.path)
+    results = locate(onto, file)
+    has_drifted = any(result.splices and (result.reasons or result.offset) for result in results)
+    if has_drifted and not any(result.is_conflict for result in results):
+        # A second run might insert again whatever it does not recognise as present.
+        _, patched = _written(onto, file, queries, results)
+        again = locate(patched, read_indexed(patched, diff.path))
+        results = [
+            first if second.status is Status.PRESENT else first.as_conflict(Why.NOT_RECOGNISABLE())
+            for first, second in zip(results, again, strict=True)
+        ]
+    return _written(onto, file, queries, results)
+
+
+def _only_exact(file: IndexedFile, query: HunkQuery, result: HunkResult) -> HunkResult:
+    is_inexact = result.reasons and not result.is_conflict
+    return conflict_near(file, query, Why.NOT_STRICT()) if is_inexact else result
+
+
+def _without_overlaps(results: list[HunkResult]) -> list[HunkResult]:
+    """A hunk conflicts if it changes, or counts on, lines that another hunk does."""
+    checked = list(results)
+    claims = sorted(
+        (result.path, start, stop, index)
+        for index, result in enumerate(results)
+        for start, stop in (*(splice[:2] for splice in result.splices), *result.present_spans)
+    )
+    held_path, held_start, held_stop, holder = "", 0, 0, 0
+    for path, start, stop, index in claims:
+        overlaps = start < held_stop or (start, stop) == (held_start, held_stop)
+        if path == held_path and overlaps and index != holder:
+            checked[index] = results[index].as_conflict(Why.SAME_PLACE(results[holder].number))
+        else:
+            held_path, held_start, held_stop, holder = path, start, stop, index
+    return checked
+
+
+def _written(
+    onto: Overlay, own: IndexedFile | None, queries: Sequence[HunkQuery], results: list[HunkResult]
+) -> tuple[list[HunkResult], Overlay]:
+    """Make the changes and mark the conflicts, which learn their sides on the way."""
+    results = list(results)
+    by_path: dict[str, list[Splice]] = defaultdict(list)
+    for result in results:
+        by_path[result.path] += result.splices
+    for path, splices in by_path.items():
+        file = onto.read(path) or File(b"")
+        lines = own.lines if own and own.path == path else file.lines
+        for index, result in enumerate(results):
+            if result.is_conflict and result.path == path:
+                span, sides = conflict_region(lines, queries[index].hunk, result.line, splices)
+                splices.append(Splice(*span, marked_lines(sides, result.reasons)))
+                results[index] = result._replace(sides=sides)
+        if splices:
+            changed = spliced(lines, sorted(splices, key=lambda splice: splice[:2]))
+            onto = onto.updated({path: File.of_lines(changed, file.mode)})
+    return results, onto

@@ -1,0 +1,81 @@
+"""Placing by line number: in the very file that a patch names, or when it has no context."""
+
+from itertools import takewhile
+
+from vpq.diff.model import FileDiff
+from vpq.merge.locate.exact import match_at, result_at
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import HunkQuery
+from vpq.merge.locate.scope import depth_of_edit
+from vpq.merge.reasons import NoPlace, Why
+from vpq.merge.result import HunkResult
+from vpq.text import blob_id, encode
+
+_SHORTEST_ID = 7
+
+
+def matching_blob_ids(file: IndexedFile, diff: FileDiff) -> list[bool]:
+    """Is this the file that git's `index` line names before the change, and after it?"""
+    blob = blob_id(encode("".join(file.lines))) if diff.blob_ids else ""
+    return [len(id_) >= _SHORTEST_ID and blob.startswith(id_) for id_ in diff.blob_ids or ("", "")]
+
+
+def is_other_file(file: IndexedFile, diff: FileDiff) -> bool:
+    return bool(diff.blob_ids) and not any(matching_blob_ids(file, diff))
+
+
+def all_by_number(file: IndexedFile, diff: FileDiff) -> list[HunkResult] | None:
+    """The places of all hunks, if something vouches for their line numbers."""
+    if any(hunk.shortfall for hunk in diff.hunks):
+        return None
+    is_before, is_after = matching_blob_ids(file, diff)
+    if is_before != is_after:
+        return _as_stated(file, diff, is_present=is_after)
+    if any(hunk.leading or hunk.trailing for hunk in diff.hunks):
+        return None
+    # With no context, the lines that hunks remove or add vouch for the numbers of the others.
+    applied = _as_stated(file, diff, False) if any(hunk.old for hunk in diff.hunks) else None
+    present = _as_stated(file, diff, True) if _lacks_last_deletions(file, diff) else None
+    if not applied:
+        return present
+    if present or is_other_file(file, diff):
+        return None
+    pairs = zip(diff.hunks, applied, strict=True)
+    return [r if hunk.old else r._replace(reasons=(Why.BY_LINE_NUMBER(),)) for hunk, r in pairs]
+
+
+def insertion_by_number(file: IndexedFile, query: HunkQuery) -> HunkResult:
+    """An insertion from `diff -U0` has nothing but its line number and its heading."""
+    hunk = query.hunk
+    if hunk.old_start is None:
+        raise NoPlace(Why.NO_LINE_NUMBER())
+    start = hunk.old_start + query.offset
+    if present := match_at(file, hunk, start, is_present=True):
+        return result_at(file, hunk, present)
+    match = match_at(file, hunk, start, is_present=False)
+    scope = file.scope_at(max(start, 0), depth_of_edit(next(hunk.edits())))
+    if not match or not query.scope(file).admits(scope):
+        raise NoPlace(Why.LINES_SHIFTED())
+    if file.lines and hunk.old_start == 0:  # This is also how `diff -N` writes a new file.
+        raise NoPlace(Why.FILE_EXISTS())
+    if file.find_exact(hunk.new):
+        raise NoPlace(Why.ON_ANOTHER_LINE())
+    result = result_at(file, hunk, match)
+    return result._replace(reasons=(Why.BY_LINE_NUMBER(),)) if file.lines else result
+
+
+def _as_stated(file: IndexedFile, diff: FileDiff, is_present: bool) -> list[HunkResult] | None:
+    results = []
+    for hunk in diff.hunks:
+        start = hunk.stated_start(is_present)
+        match = None if start is None else match_at(file, hunk, start, is_present)
+        if match is None:
+            return None
+        results.append(result_at(file, hunk, match))
+    return results
+
+
+def _lacks_last_deletions(file: IndexedFile, diff: FileDiff) -> bool:
+    """A deletion shows in the numbers of the hunks below it. The last ones have no such witness."""
+    last = takewhile(lambda hunk: not hunk.new, reversed(diff.hunks))
+    return not any(file.find_exact(hunk.old) for hunk in last)

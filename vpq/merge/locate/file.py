@@ -1,0 +1,59 @@
+"""Locating all the hunks of one file, so that each can learn from the others."""
+
+from collections.abc import Sequence
+
+from vpq.diff.model import FileDiff
+from vpq.merge.conform import conformed
+from vpq.merge.locate.by_number import all_by_number, is_other_file
+from vpq.merge.locate.changed import ChangedLines
+from vpq.merge.locate.hunk import locate_hunk
+from vpq.merge.locate.indexed import IndexedFile, read_indexed
+from vpq.merge.locate.nearest import conflict_near
+from vpq.merge.locate.neighbours import reconsidered
+from vpq.merge.locate.query import HunkQuery, PlaceInBase
+from vpq.merge.reasons import Why
+from vpq.merge.result import HunkResult, Status
+from vpq.source import Source
+from vpq.text import Span
+
+
+def queries_for(diff: FileDiff, base: Source | None) -> list[HunkQuery]:
+    """A query for each hunk. Only a hunk that fits the base exactly gets its place there."""
+    changed = ChangedLines(diff)
+    queries = [HunkQuery(hunk, changed) for hunk in diff.hunks]
+    file = base and read_indexed(base, diff.old_path or "")
+    if not file:
+        return queries
+    for index, result in enumerate(locate_hunks(file, diff, queries)):
+        if result.status is Status.APPLIED and result.line is not None and _is_as_written(result):
+            span = Span(result.line, result.line + len(diff.hunks[index].old))
+            queries[index] = queries[index]._replace(base=PlaceInBase(file, span))
+    return queries
+
+
+def locate_hunks(
+    file: IndexedFile, diff: FileDiff, queries: Sequence[HunkQuery]
+) -> list[HunkResult]:
+    if certain := all_by_number(file, diff):
+        return certain
+    hunks, recodings = zip(*(conformed(file, hunk) for hunk in diff.hunks), strict=True)
+    queries = [query._replace(hunk=hunk) for query, hunk in zip(queries, hunks, strict=True)]
+    results: list[HunkResult] = []
+    offset = 0
+    for query in queries:
+        results.append(result := locate_hunk(file, query._replace(offset=offset)))
+        if not result.is_conflict and query.hunk.old_start is not None:
+            offset = result.offset_below
+    has_drifted = any(result.offset or not _is_as_written(result) for result in results)
+    if has_drifted and len(queries) > 1:
+        results = reconsidered(file, queries, results)
+    for index, result in enumerate(results):
+        if result.has(Why.BY_LINE_NUMBER) and (has_drifted or is_other_file(file, diff)):
+            results[index] = conflict_near(file, queries[index], Why.OTHER_FILE())
+        elif recodings[index] and result.status is Status.APPLIED:
+            results[index] = result._replace(reasons=result.reasons + recodings[index])
+    return results
+
+
+def _is_as_written(result: HunkResult) -> bool:
+    return all(reason.why is Why.BY_LINE_NUMBER for reason in result.reasons)

@@ -1,0 +1,70 @@
+"""Telling a hunk's own place from a copy of it. The base shows which copies there always were."""
+
+from collections.abc import Iterable
+
+from vpq.merge.locate.candidates import find_candidates
+from vpq.merge.locate.exact import Match
+from vpq.merge.locate.filters import is_credible
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import EditQuery, Excerpt, HunkQuery
+from vpq.merge.locate.score import Candidate, context_score
+from vpq.merge.thresholds import ABOVE_CHANCE, ENOUGH, MOST_PLACES, STRONG
+from vpq.syntax.lines import nonblank
+from vpq.text import Span
+
+
+def can_be_told_apart(query: HunkQuery) -> bool:
+    """If not, any place that passes the filters may still be a copy."""
+    return query.base is not None
+
+
+def genuine_matches(file: IndexedFile, query: HunkQuery, matches: list[Match]) -> list[Match]:
+    """The exact matches that best have the lines which the base has around the hunk."""
+    hunk = query.hunk
+    if not query.base:
+        is_distinctive = hunk.leading or hunk.trailing or file.weight_of(hunk.old) >= ENOUGH
+        return matches if is_distinctive else []
+    base, span = query.base
+    own = Excerpt.at(base.lines, span)
+    spans = [*base.find_exact(hunk.old), *base.find_exact(hunk.new)][:MOST_PLACES]
+    copies = [Excerpt.at(base.lines, other) for other in spans if not other.touches(span)]
+    scores = {
+        match: context_score(file, own, match.span)
+        for match in matches
+        if not _is_a_copy(file, match.span, own, copies)
+    }
+    best = max(scores.values(), default=0)
+    return [match for match, score in scores.items() if score > best - ABOVE_CHANCE]
+
+
+def genuine_candidates(
+    file: IndexedFile, edit: EditQuery, places: list[Candidate]
+) -> list[Candidate]:
+    """Of one side's candidates, those that are not other places which the base had already."""
+    if not edit.hunk.base or not places:
+        return places
+    (base, span), is_present = edit.hunk.base, places[0].is_present
+    own = base.ranks_of(Span(at := span.start + edit.start, at + len(edit.old.lines)))
+    in_base = edit._replace(hunk=HunkQuery(edit.hunk.hunk, edit.hunk.changed))
+    copies = [
+        Excerpt.at(base.lines, other.span)
+        for other in find_candidates(base, in_base, is_present)
+        if not own.touches(base.ranks_of(other.span)) and is_credible(base, in_base, other)
+    ]
+    return [p for p in places if not _is_a_copy(file, p.span, edit.side(is_present), copies)]
+
+
+def may_be_older_copy(edit: EditQuery, place: Candidate) -> bool:
+    """Without the base, the lines that an edit adds may have stood here before it was written."""
+    if not place.is_present or place.is_gap or edit.hunk.base:
+        return False
+    has_context = place.context_score >= ABOVE_CHANCE
+    if not edit.scope.rules_out_copies:
+        return not (place.is_mostly_found and has_context)
+    return not has_context and place.weight < (ENOUGH if nonblank(edit.old.lines) else STRONG)
+
+
+def _is_a_copy(file: IndexedFile, span: Span, own: Excerpt, copies: Iterable[Excerpt]) -> bool:
+    """Are the lines around this place more like a copy's than like the hunk's own?"""
+    score = context_score(file, own, span)
+    return any(context_score(file, copy, span) > score for copy in copies)

@@ -1,0 +1,60 @@
+"""Showing where a conflicting hunk came closest to fitting, and how that place differs."""
+
+from collections import defaultdict
+from itertools import zip_longest
+
+from vpq.diff.align import splices_between
+from vpq.diff.model import Hunk
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import HunkQuery
+from vpq.merge.locate.scope import ExpectedScope, depth_of_edit
+from vpq.merge.reasons import Reason
+from vpq.merge.result import HunkResult, conflict
+from vpq.merge.thresholds import ABOVE_CHANCE, MOST_PLACES, NEAR_LINES
+from vpq.syntax.lines import line_key, nonblank
+
+_MOST_MISMATCHES = 3
+
+
+def conflict_near(file: IndexedFile, query: HunkQuery, reason: Reason) -> HunkResult:
+    hunk, expected = query.hunk, query.scope(file)
+    result = conflict(reason)._replace(scope=str(expected))
+    start = _nearest(file, hunk, ExpectedScope(expected.names))
+    if start is None:
+        return result._replace(line=_first_line(file, expected))
+    scope = file.scope_at(start + hunk.leading, depth_of_edit(next(hunk.edits())))
+    if expected.admits(scope):
+        result = result._replace(scope=".".join(scope))
+    return result._replace(line=start, mismatches=_mismatches(file, hunk, start))
+
+
+def _nearest(file: IndexedFile, hunk: Hunk, scope: ExpectedScope) -> int | None:
+    """Let each line of the hunk that its scope still has vote for where the hunk starts."""
+    votes: dict[int, float] = defaultdict(float)
+    for position, key in enumerate(map(line_key, hunk.old)):
+        for rank in file.ranks_by_key.get(key, [])[:MOST_PLACES]:
+            number = file.line_numbers[rank]
+            if scope.admits(file.scope_at(number + 1, None)):
+                votes[max(number - position, 0)] += file.weight(key)
+    least = min(ABOVE_CHANCE, file.weight_of(hunk.old) / 4)
+    return max((n for n in votes if votes[n] >= least), key=votes.__getitem__, default=None)
+
+
+def _first_line(file: IndexedFile, scope: ExpectedScope) -> int | None:
+    if not scope.names or not scope.is_in(file):
+        return None
+    return next(n for n in range(len(file.lines)) if scope.admits(file.scope_at(n + 1, None)))
+
+
+def _mismatches(file: IndexedFile, hunk: Hunk, start: int) -> tuple[tuple[str, str], ...]:
+    there = file.lines[start : start + len(hunk.old) + NEAR_LINES]
+    expected, found = ([line.strip() for line in nonblank(side)] for side in (hunk.old, there))
+    pairs: list[tuple[str, str]] = []
+    for first, end, lines in splices_between(expected, found):
+        if end == len(expected):  # The lines past the hunk's end are no difference.
+            lines = lines[: end - first]
+        if end:
+            pairs += zip_longest(expected[first:end], lines, fillvalue="(nothing)")
+    # The lines that the hunk removes matter most.
+    removed = {line.strip() for edit in hunk.edits() for line in edit.removed}
+    return tuple(sorted(pairs, key=lambda pair: pair[0] not in removed)[:_MOST_MISMATCHES])

@@ -1,0 +1,113 @@
+"""A second look at each doubtful hunk of a file, in the light of the hunks that have a place."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from vpq.merge.locate.exact import matches_anywhere
+from vpq.merge.locate.hunk import locate_hunk
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.nearest import conflict_near
+from vpq.merge.locate.query import HunkQuery
+from vpq.merge.locate.scope import ExpectedScope
+from vpq.merge.reasons import Why
+from vpq.merge.result import HunkResult
+from vpq.text import Span
+
+
+def reconsidered(
+    file: IndexedFile, queries: Sequence[HunkQuery], results: list[HunkResult]
+) -> list[HunkResult]:
+    starts = [query.hunk.old_start for query in queries if query.hunk.old_start is not None]
+    if len(starts) < len(queries) or starts != sorted(starts):
+        return results  # The order of hunks that were put together by hand says nothing.
+    if not any(map(_has_place, results)):
+        results = _at_common_offset(file, queries) or results
+    hunks = _Neighbours(file, queries, starts, list(results))
+    # The first look ran downward, so only the hunks below have anything new to tell.
+    for index in reversed(range(len(queries))):
+        hunks.results[index] = hunks.second_look(index)
+    return hunks.results
+
+
+def _has_place(result: HunkResult) -> bool:
+    return not result.is_conflict and result.line is not None
+
+
+def _at_common_offset(file: IndexedFile, queries: Sequence[HunkQuery]) -> list[HunkResult]:
+    """Hunks that each fit several places may fit all together at only one offset."""
+    offsets = [
+        {m.span.start - (q.hunk.stated_start(m.is_present) or 0) for m in matches_anywhere(file, q)}
+        for q in queries
+    ]
+    common = set.intersection(*offsets)
+    results: list[HunkResult] = []
+    for query in queries if len(common) == 1 else ():
+        offset = results[-1].offset_below if results else min(common)
+        results.append(locate_hunk(file, query._replace(offset=offset)))
+    return results
+
+
+class _Neighbours:
+    def __init__(
+        self,
+        file: IndexedFile,
+        queries: Sequence[HunkQuery],
+        starts: list[int],
+        results: list[HunkResult],
+    ) -> None:
+        self.file, self.queries, self.starts, self.results = file, queries, starts, results
+
+    def second_look(self, index: int) -> HunkResult:
+        first, query = self.results[index], self.queries[index]
+        own, neighbours = query.scope(self.file), self._nearest_placed(index)
+        if not first.is_conflict:
+            # Functions may change places, but hunks keep their order within one.
+            binding = [
+                n
+                for n in neighbours
+                if not own.rules_out_copies or self.queries[n].scope(self.file).is_same(own)
+            ]
+            if self._is_in_order(index, binding):
+                return first
+        query = query._replace(window=self._window(index, neighbours))
+        for neighbour in neighbours:
+            offset = self.results[neighbour].offset_below
+            if neighbour > index:
+                offset = (self.results[neighbour].line or 0) - self.starts[neighbour]
+            for scope in (None, *self._shared_function(index, own, neighbour, offset)):
+                second = locate_hunk(self.file, query._replace(offset=offset, shared_scope=scope))
+                if not second.is_conflict:
+                    return second
+        return first if first.is_conflict else conflict_near(self.file, query, Why.OUT_OF_ORDER())
+
+    def _nearest_placed(self, index: int) -> list[int]:
+        """The nearest hunks above and below that have a place."""
+        sides = (range(index - 1, -1, -1), range(index + 1, len(self.queries)))
+        found = (next((n for n in side if _has_place(self.results[n])), None) for side in sides)
+        return [n for n in found if n is not None]
+
+    def _window(self, index: int, neighbours: list[int]) -> Span:
+        start = max((self._first_change(n) for n in neighbours if n < index), default=0)
+        stop = min((self._first_change(n) for n in neighbours if n > index), default=sys.maxsize)
+        return Span(start, stop)
+
+    def _is_in_order(self, index: int, neighbours: list[int]) -> bool:
+        start, stop = self._window(index, neighbours)
+        # If the neighbours have changed places with each other, they say nothing.
+        if not _has_place(self.results[index]) or start > stop:
+            return True
+        return start <= self._first_change(index) <= stop
+
+    def _shared_function(
+        self, index: int, own: ExpectedScope, neighbour: int, offset: int
+    ) -> Iterator[ExpectedScope]:
+        """The neighbour's function, if the line numbers put this hunk in it too."""
+        expected = self.starts[index] + self.queries[index].hunk.leading + offset
+        scope = self.file.scope_at(max(expected, 0), None)
+        edge = self.starts[neighbour] + len(self.queries[neighbour].hunk.old) * (neighbour < index)
+        is_shared = scope == self.file.scope_at(edge + offset, None)
+        if is_shared and not own.rules_out_copies and own.admits(scope):
+            yield ExpectedScope(scope, is_complete=True)
+
+    def _first_change(self, index: int) -> int:
+        return (self.results[index].line or 0) + self.queries[index].hunk.leading

@@ -1,0 +1,148 @@
+"""Learning which class and function an edit belongs to, from the base or from the patch."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vpq.diff.model import Edit, Hunk
+from vpq.syntax.outline import (
+    MODULE_HEADING,
+    Chain,
+    Definition,
+    Outline,
+    Scope,
+    definition_pattern,
+    first_depth,
+    is_python,
+    names,
+)
+
+_INDENT = 4
+_TYPES = ("struct", "class")
+_FULL_HEADING = re.compile(r"(?:class|def) \w+(?:: (?:class|def) \w+)*")
+_MODULE_BLOCK = re.compile(r"(?:if|elif|else|try|except|finally|with|for)\b")
+_MODULE_STATEMENT = re.compile(r"(?:import|from)\b|[\w.]+ *[:=]")
+_REST_OF_A_DECORATOR = re.compile(r"(?: .*\n)*\)\n(?:@|class |def |async )")
+_METHOD = re.compile(r"\((?:self|cls)\b")
+# `diff -p` and git cut headings at these lengths, sometimes inside a name.
+_CUT_LENGTHS = (40, 80)
+
+
+class ExpectedScope(NamedTuple):
+    """The names that enclose an edit, outermost first."""
+
+    names: Scope = ()
+    # These are all of them, not only those that the patch shows.
+    is_complete: bool = False
+    # A function's name rules out a copy of the lines elsewhere. A class's name alone does not.
+    rules_out_copies: bool = False
+    # The hunk's heading, if the names were read from that.
+    heading: str = ""
+
+    def admits(self, scope: Scope) -> bool:
+        if self.is_complete:
+            return scope == self.names
+        remaining = iter(scope)
+        return all(name in remaining for name in self.names)
+
+    def is_same(self, other: "ExpectedScope") -> bool:
+        return self._replace(heading=other.heading) == other
+
+    def is_in(self, outline: Outline) -> bool:
+        return any(self.admits(scope) for scope in outline.scopes)
+
+    def __str__(self) -> str:
+        return ".".join(self.names)
+
+
+def depth_of_edit(edit: Edit) -> int | None:
+    return first_depth([*edit.removed, *edit.added])
+
+
+def scope_from_base(base: Outline, line: int, depth: int | None) -> ExpectedScope:
+    has_scopes = definition_pattern(base.path) is not None or _is_flat_list(base.path)
+    return ExpectedScope(base.scope_at(line, depth), is_complete=True, rules_out_copies=has_scopes)
+
+
+def scope_from_patch(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
+    return _from_heading(file, hunk, edit)._replace(heading=hunk.heading)
+
+
+def _from_heading(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
+    """Follow the scope that the heading names through the hunk's lines, down to the edit."""
+    above, depth = hunk.old[: edit.old_offset], depth_of_edit(edit)
+    if not is_python(file.path):
+        return _outside_python(file.path, hunk.heading, above, depth)
+    if _is_cut(file, hunk.heading):
+        opened: Chain = ()
+    elif hunk.heading == MODULE_HEADING or _FULL_HEADING.fullmatch(hunk.heading):
+        return _from_full_heading(file, hunk, edit)
+    elif _REST_OF_A_DECORATOR.match("".join(hunk.old[edit.old_offset :])):
+        return ExpectedScope(
+            (), is_complete=True, rules_out_copies=True
+        )  # Git's heading is the definition before.
+    else:
+        opened = _from_git_heading(file, hunk.heading)
+    chain = Outline(file.path, above, opened).chain_at(len(above), depth)
+    if not chain:
+        at_top = _is_module_level(hunk.heading, above, depth)
+        return ExpectedScope((), at_top, at_top)
+    is_rooted = [each.indent for each in chain] == [_INDENT * n for n in range(len(chain))]
+    # Deeper code may be in a function that began between the heading and the hunk.
+    is_innermost = chain[-1].line >= 0 or depth == chain[-1].indent + _INDENT
+    is_function = is_innermost or chain[-1].keyword == "def"
+    return ExpectedScope(names(chain), is_rooted and is_innermost, is_rooted and is_function)
+
+
+def _is_module_level(heading: str, above: Sequence[str], depth: int | None) -> bool:
+    if depth == 0 or any(line[0].isalpha() for line in above):
+        return True
+    # A block such as `if HAS_TRITON:` may hold whole functions.
+    if _MODULE_BLOCK.match(heading):
+        return depth == _INDENT
+    return _MODULE_STATEMENT.match(heading) is not None
+
+
+def _from_full_heading(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
+    """A heading that vpq wrote names the scope of the hunk's first change."""
+    parts = re.findall(r"(class|def) (\w+)", hunk.heading)
+    opened = tuple(Definition(kind, name, _INDENT * n, -1) for n, (kind, name) in enumerate(parts))
+    if edit.old_offset != hunk.leading:
+        between = hunk.old[hunk.leading : edit.old_offset]
+        opened = Outline(file.path, between, opened).chain_at(len(between), depth_of_edit(edit))
+    return ExpectedScope(names(opened), is_complete=True, rules_out_copies=True)
+
+
+def _is_cut(file: Outline, heading: str) -> bool:
+    if len(heading) not in _CUT_LENGTHS or not re.fullmatch(r"(?:class|def) \w+", heading):
+        return False
+    return any(re.match(rf"{heading}\w", line) for line in file.lines)
+
+
+def _from_git_heading(file: Outline, heading: str) -> Chain:
+    """The definition that is open as the hunk starts."""
+    pattern = definition_pattern(file.path)
+    found = pattern.match(heading) if pattern else None
+    if not found:
+        return ()
+    is_method = _METHOD.search(heading) or _is_only_nested(file, heading)
+    return (Definition(found[1], found[2], _INDENT if is_method else 0, -1),)
+
+
+def _is_only_nested(file: Outline, heading: str) -> bool:
+    """With git's Python driver, a heading may be an indented line."""
+    text = "".join(file.lines)
+    return f" {heading}" in text and f"\n{heading}" not in f"\n{text}"
+
+
+def _outside_python(
+    path: str, heading: str, above: Sequence[str], depth: int | None
+) -> ExpectedScope:
+    chain = Outline(path, [f"{heading}\n", *above]).chain_at(len(above) + 1, depth)
+    is_function = bool(chain) and not chain[0].indent and chain[0].keyword.strip() not in _TYPES
+    return ExpectedScope(names(chain), rules_out_copies=is_function or _is_flat_list(path))
+
+
+def _is_flat_list(path: str) -> bool:
+    """A list of requirements has no parts that could be taken for each other."""
+    return "requirements" in path

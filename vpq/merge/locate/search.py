@@ -1,0 +1,177 @@
+"""The search for a hunk that is not on its stated line: first as a whole, then edit by edit.
+
+Each edit goes through the steps of `_locate_edit`, and each step has its own module.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from vpq.merge.follow.functions import candidates_that_moved
+from vpq.merge.locate import choose, look_alikes, presence
+from vpq.merge.locate.candidates import find_candidates
+from vpq.merge.locate.exact import Match, check_not_cut_off, matches_anywhere, result_at
+from vpq.merge.locate.filters import is_credible
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import EditQuery, HunkQuery
+from vpq.merge.locate.scope import ExpectedScope
+from vpq.merge.locate.score import Candidate
+from vpq.merge.reasons import NoPlace, Reason, Why
+from vpq.merge.reindent import reindented
+from vpq.merge.result import HunkResult, Status
+from vpq.merge.thresholds import REACH
+from vpq.syntax.lines import nonblank
+from vpq.text import Span, Splice
+
+_Placed = list[tuple[EditQuery, Candidate]]
+
+
+def search(file: IndexedFile, query: HunkQuery) -> HunkResult:
+    hunk, edits = query.hunk, list(query.edits(file))
+    if not query.has_lines_to_find(hunk.new):
+        raise NoPlace(Why.NOT_ON_ITS_LINE())
+    matches = matches_anywhere(file, query)
+    match = _trusted_match(file, query, edits, matches)
+    check_not_cut_off(file, hunk, match)
+    if match:
+        return result_at(file, hunk, match)
+    result = _edit_by_edit(file, query, edits)
+    # If the edits chose one of the exact matches after all, the fit is exact.
+    exact = (result_at(file, hunk, match) for match in matches if match.span.start == result.line)
+    return next((each for each in exact if each.splices == result.splices), result)
+
+
+def _trusted_match(
+    file: IndexedFile, query: HunkQuery, edits: list[EditQuery], matches: list[Match]
+) -> Match | None:
+    """The one exact match that is surely the hunk's place."""
+    choose.check_few_enough(matches)
+    match = choose.only_match(query, look_alikes.genuine_matches(file, query, matches))
+    if not match or (not match.is_present and presence.may_be_present_elsewhere(file, edits)):
+        return None
+    if not look_alikes.can_be_told_apart(query):
+        choose.check_no_rival(match, edits, lambda edit: _credible(file, edit))
+    return match
+
+
+def _locate_edit(file: IndexedFile, edit: EditQuery) -> Candidate:
+    if edit.is_only_spacing:
+        return presence.spacing_at(file, edit, choose.only_closed_gap(file, edit))
+    candidates = _credible(file, edit)
+    if not candidates and edit.scope.names:
+        is_known = look_alikes.can_be_told_apart(edit.hunk)
+        anywhere = edit._replace(scope=ExpectedScope(rules_out_copies=is_known))
+        candidates = candidates_that_moved(file, edit, _credible(file, anywhere))
+    if not candidates:
+        raise NoPlace(_what_is_missing(file, edit))
+    candidates = presence.one_side_per_place(file, edit, candidates)
+    candidates.sort(key=lambda place: -place.context_score)
+    if definition := presence.existing_definition(file, edit, candidates):
+        return definition
+    best = choose.best_candidate(file, edit, candidates)
+    if look_alikes.may_be_older_copy(edit, best):
+        raise NoPlace(Why.ONLY_NEW_LINES())
+    presence.check_not_partly_merged(file, edit, best)
+    return best
+
+
+def _credible(file: IndexedFile, edit: EditQuery) -> list[Candidate]:
+    """Find and score the places of both sides, then drop the weak ones and the look-alikes."""
+    credible = []
+    for is_present in (False, True):
+        found = [c for c in find_candidates(file, edit, is_present) if is_credible(file, edit, c)]
+        credible += look_alikes.genuine_candidates(file, edit, found)
+    return credible
+
+
+def _what_is_missing(file: IndexedFile, edit: EditQuery) -> Reason:
+    if not edit.scope.is_in(file):
+        return Why.SCOPE_MISSING(str(edit.scope))
+    return Why.LINES_MISSING() if nonblank(edit.old.lines) else Why.CONTEXT_MISSING()
+
+
+def _edit_by_edit(file: IndexedFile, query: HunkQuery, every: list[EditQuery]) -> HunkResult:
+    """Each edit can drift, or be present, on its own."""
+    edits = [edit for edit in every if not presence.is_imported_already(file, edit)]
+    reasons = [Why.IMPORTED_ALREADY()] if len(edits) < len(every) else []
+    if not edits:
+        return HunkResult(Status.PRESENT, reasons=tuple(reasons), offset_below=query.offset)
+    placed = _locate_edits(file, edits)
+    _check_still_together(placed)
+    splices = [_splice(file, edit, place) for edit, place in placed if not place.is_present]
+    reasons += (reason for edit, place in placed for reason in _differences(edit, place))
+    if len(placed) < len(edits):
+        reasons.append(Why.SPACING_DROPPED())
+    if 0 < len(splices) < len(placed):
+        reasons.append(Why.PARTLY_PRESENT(len(placed) - len(splices), len(every)))
+    (first, top), (last, bottom) = placed[0], placed[-1]
+    start = max(top.span.start - first.start, 0)
+    stated = query.hunk.stated_start(is_new=not splices)
+    stated_end = (query.hunk.old_start or 0) + last.start + len(last.old.lines)
+    return HunkResult(
+        Status.APPLIED if splices else Status.PRESENT,
+        line=start,
+        scope=".".join(top.scope),
+        offset=0 if stated is None else start - stated,
+        offset_below=bottom.span.stop - stated_end,
+        reasons=tuple(dict.fromkeys(reasons)) or (Why.CONTEXT_CHANGED(),),
+        splices=tuple(splices),
+        present_spans=tuple(place.span for _, place in placed if place.is_present),
+    )
+
+
+def _locate_edits(file: IndexedFile, edits: list[EditQuery]) -> _Placed:
+    """Locate the edits that can stand alone, and then the others next to those."""
+    places: dict[int, Candidate] = {}
+    refusals: dict[int, NoPlace] = {}
+    for index, edit in enumerate(edits):
+        try:
+            places[index] = _locate_edit(file, edit)
+        except NoPlace as refusal:
+            refusals[index] = refusal
+    if not places:
+        raise refusals[0]
+    for index in refusals:
+        try:
+            places[index] = _locate_edit(file, _near_siblings(edits, places, index))
+        except NoPlace:
+            if not edits[index].is_only_spacing:
+                raise
+    return [(edits[index], places[index]) for index in sorted(places)]
+
+
+def _near_siblings(edits: list[EditQuery], places: dict[int, Candidate], index: int) -> EditQuery:
+    edit, nearest = edits[index], min(places, key=lambda n: abs(n - index))
+    anchor, reach = places[nearest].span, abs(edit.start - edits[nearest].start) + REACH
+    start = max([anchor.start - reach, *(p.span.stop for n, p in places.items() if n < index)])
+    stop = min([anchor.stop + reach, *(p.span.start for n, p in places.items() if n > index)])
+    # So near to its sibling, it can't be in a look-alike.
+    scope = edit.scope._replace(rules_out_copies=True)
+    return edit._replace(scope=scope, hunk=edit.hunk._replace(window=Span(start, stop)))
+
+
+def _check_still_together(placed: _Placed) -> None:
+    for (edit, place), (next_edit, next_place) in pairwise(placed):
+        if next_place.span.start < place.span.stop:
+            raise NoPlace(Why.EDITS_REORDERED())
+        were_together = edit.scope.is_same(next_edit.scope) and not edit.scope.is_complete
+        are_both_new = not (place.is_present or next_place.is_present)
+        if were_together and are_both_new and place.scope != next_place.scope:
+            raise NoPlace(Why.EDITS_APART())
+
+
+def _splice(file: IndexedFile, edit: EditQuery, place: Candidate) -> Splice:
+    added = reindented(file, place.span, edit.new.lines, place.indent_change)
+    start, stop = place.span
+    joined = [*file.lines[max(start - 1, 0) : start], *added, *file.lines[stop : stop + 1]]
+    if not all(line.endswith("\n") for line in joined[:-1]):
+        raise NoPlace(Why.JOINS_LINES())
+    return Splice(start, stop, added)
+
+
+def _differences(edit: EditQuery, place: Candidate) -> Iterator[Reason]:
+    if not edit.hunk.admits(edit.scope, place.scope, place.is_present):
+        yield Why.MOVED_FROM_SCOPE(str(edit.scope))
+    if place.indent_change:
+        yield Why.REINDENTED(place.indent_change)
+    if place.is_rewrapped:
+        yield Why.REWRAPPED()

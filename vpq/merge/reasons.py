@@ -1,0 +1,81 @@
+"""Why a change conflicts or fits inexactly. Code compares the members, never their wording."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Why(Enum):
+    # A hunk fits, but not exactly.
+    CONTEXT_CHANGED = "its context has changed"
+    REINDENTED = "re-indented by {:+d}"
+    REWRAPPED = "its lines were re-wrapped"
+    MOVED_FROM_SCOPE = "its code moved from {}"
+    MOVED_FROM_FILE = "moved from {}"
+    PARTLY_PRESENT = "{} of its {} changes are there already"
+    IMPORTED_ALREADY = "the file's imports are as it wants them"
+    SPACING_DROPPED = "a change to blank lines has no place any more"
+    BY_LINE_NUMBER = "placed by line number alone"
+    RECODED = "its Latin-1 text was converted to UTF-8"
+
+    # A hunk has no place.
+    FILE_MISSING = "the file is missing"
+    SCOPE_MISSING = "{} is not in this file"
+    LINES_MISSING = "the lines that it changes are not there"
+    CONTEXT_MISSING = "its context is not there"
+    ONLY_NEW_LINES = "its new lines are there, but not its context"
+    ADDED_ELSEWHERE = "the lines that it adds stand at line {} instead"
+    REMOVED_ELSEWHERE = "the lines that it removes stand at line {} instead"
+    PARTLY_ADDED = "some of the lines that it adds are there already, but not all"
+    PARTLY_REMOVED = "some of the lines that it removes are still there"
+    EDITS_REORDERED = "its changes are no longer in the same order"
+    EDITS_APART = "its changes fit different functions"
+    OUT_OF_ORDER = "its only place is out of order with the other hunks"
+    CANNOT_REINDENT = "its lines can't follow the new indentation"
+    JOINS_LINES = "a line with no line end would run into the next"
+    NOT_STRICT = "it fits only inexactly, which --strict forbids"
+    NOT_RECOGNISABLE = "once in, it could not be told from a place that lacks it"
+
+    # A hunk has several.
+    TOO_MANY_PLACES = "it fits too many places"
+    TIE = "it fits line {} and line {} about equally"
+    RIVAL = "it fits line {} exactly, but may belong at line {}"
+    UNEVEN_NEIGHBOURS = "its neighbours now stand at different depths"
+    SAME_PLACE = "it fits the same place as hunk {}"
+    SEVERAL_FILES = "its code may have moved to {}"
+
+    # A hunk has no context, and its line number can't be trusted.
+    NO_LINE_NUMBER = "it has neither context nor a line number"
+    LINES_SHIFTED = "it has no context, and the file's lines have moved"
+    OTHER_FILE = "it has no context, and this is not the file that it was written for"
+    NOT_ON_ITS_LINE = "it has no context, and the lines that it removes are not on their line"
+    ON_ANOTHER_LINE = "it has no context, and its lines stand elsewhere in the file already"
+
+    # A change to a whole file conflicts.
+    UNSUPPORTED = "vpq can't apply {}; leave it out with Exclude"
+    FILE_EXISTS = "the file exists, with other content"
+    FILE_DIFFERS = "the file to delete has other content"
+    OLD_NAME_MISSING = "{} is missing"
+    NEW_NAME_TAKEN = "it exists already, beside {}"
+
+    # A patch is passed over.
+    PRESENT = "its change is in the tree already"
+    FIXED_IF = "Fixed-If holds in {}"
+    APPLIES_IF = "Applies-If does not hold in {}"
+
+    def __call__(self, *values: object) -> "Reason":
+        return Reason(self, values)
+
+
+class Reason(NamedTuple):
+    why: Why
+    values: tuple[object, ...]
+
+    def __str__(self) -> str:
+        return self.why.value.format(*self.values)
+
+
+class NoPlace(Exception):
+    """Ends the search for a hunk's place."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason

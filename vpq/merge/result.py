@@ -1,0 +1,90 @@
+"""What became of a hunk, and of a patch."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from vpq.check.diagnostic import Diagnostic
+from vpq.errors import Refusal
+from vpq.merge.reasons import Reason, Why
+from vpq.source import Files
+from vpq.text import Span, Splice
+
+
+class Status(Enum):
+    APPLIED = "applied"
+    PRESENT = "present"
+    NOT_NEEDED = "not-needed"
+    CONFLICT = "conflict"
+
+
+class Sides(NamedTuple):
+    """The lines of a conflict: as they are now, as the patch expected, and as it wants them."""
+
+    upstream: Sequence[str]
+    base: Sequence[str]
+    patch: Sequence[str]
+
+
+class HunkResult(NamedTuple):
+    status: Status
+    path: str = ""
+    # Counted from 1 in its file. 0 stands for a change to the file as a whole.
+    number: int = 0
+    # Where the hunk starts, from 0. For a conflict, this is the nearest candidate.
+    line: int | None = None
+    scope: str = ""
+    # How far the hunk, and the lines below it, stand from where the patch has them.
+    offset: int = 0
+    offset_below: int = 0
+    # Why it conflicts, or each way in which it is not an exact match.
+    reasons: tuple[Reason, ...] = ()
+    splices: tuple[Splice, ...] = ()
+    # Its new lines that are there already. No other hunk may count on them.
+    present_spans: tuple[Span, ...] = ()
+    sides: Sides | None = None
+    # The first lines of a conflict that differ, as expected and as found.
+    mismatches: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.status is Status.CONFLICT
+
+    def has(self, why: Why) -> bool:
+        return any(reason.why is why for reason in self.reasons)
+
+    def as_conflict(self, reason: Reason) -> "HunkResult":
+        return self._replace(
+            status=Status.CONFLICT, splices=(), present_spans=(), reasons=(reason,)
+        )
+
+
+def conflict(reason: Reason) -> HunkResult:
+    return HunkResult(Status.CONFLICT, reasons=(reason,))
+
+
+class PatchResult(NamedTuple):
+    status: Status
+    # The files as they would be, with marks where a hunk conflicts.
+    changes: Files
+    hunks: tuple[HunkResult, ...] = ()
+    # The rest is known once the patch's headers are evaluated and its result is checked.
+    reason: Reason | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    refusal: Refusal | None = None
+    # The files that it changes, those that it leaves out, and all that the result depends on.
+    files: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+
+    @property
+    def conflicts(self) -> list[HunkResult]:
+        return [hunk for hunk in self.hunks if hunk.is_conflict]
+
+    @property
+    def is_present(self) -> bool:
+        return self.status is Status.PRESENT
+
+    @property
+    def is_exact(self) -> bool:
+        return not any(hunk.reasons for hunk in self.hunks)

@@ -1,0 +1,74 @@
+"""`transplant`: the only way in which a change moves onto a source."""
+
+from collections import Counter
+
+from vpq.diff.model import FileDiff, Patch
+from vpq.merge import whole_file
+from vpq.merge.hunks import merge_hunks
+from vpq.merge.reasons import Why
+from vpq.merge.result import HunkResult, PatchResult, Status, conflict
+from vpq.source import Overlay, Source
+
+
+def transplant(
+    change: Patch, base: Source | None, onto: Source, strict: bool = False
+) -> PatchResult:
+    """`base` is the source that the change was written for, if that is known."""
+    paths = [path for diff in change.files for path in diff.paths]
+    onto.prefetch(paths)
+    if len(set(paths)) == len(paths):
+        return _in_order(change, base, onto, strict)
+    # A later section hides what an earlier one did, so only undoing both shows them present.
+    undone = _in_order(change.reversed(), None, onto, strict)
+    if not _is_all_applied(undone):
+        return _in_order(change, base, onto, strict)
+    if not undone.is_exact:
+        result = _in_order(change, base, onto, strict)
+        if _is_all_applied(result) and result.is_exact:
+            return result
+    hunks = tuple(hunk._replace(status=Status.PRESENT, splices=()) for hunk in undone.hunks)
+    return PatchResult(Status.PRESENT, {}, hunks)
+
+
+def _is_all_applied(result: PatchResult) -> bool:
+    return all(hunk.status is Status.APPLIED for hunk in result.hunks)
+
+
+def _in_order(change: Patch, base: Source | None, onto: Source, strict: bool) -> PatchResult:
+    sections = Counter(path for diff in change.files for path in diff.paths)
+    work = Overlay(onto)
+    hunks: list[HunkResult] = []
+    for diff in change.files:
+        results, work = _section(diff, base, work, strict)
+        hunks += (result._replace(path=result.path or diff.path) for result in results)
+        if base and sections[diff.path] > 1:
+            base = Overlay(base, transplant(Patch("", (diff,)), None, base).changes)
+    statuses = {hunk.status for hunk in hunks}
+    worst = next((s for s in (Status.CONFLICT, Status.APPLIED) if s in statuses), Status.PRESENT)
+    return PatchResult(worst, work.differences(), tuple(hunks))
+
+
+def _section(
+    diff: FileDiff, base: Source | None, work: Overlay, strict: bool
+) -> tuple[list[HunkResult], Overlay]:
+    if diff.unsupported:
+        return [conflict(Why.UNSUPPORTED(diff.unsupported))], work
+    if whole_file.is_creation(diff, work):
+        result, work = whole_file.create(diff, work)
+        return [result], work
+    if diff.new_path is None:
+        result, work = whole_file.delete(diff, work)
+        return [result], work
+    results = []
+    if diff.old_path != diff.new_path:
+        result, work = whole_file.rename_or_copy(diff, work)
+        if result.is_conflict:
+            return [result], work
+        results.append(result)
+    if diff.hunks:
+        merged, work = merge_hunks(diff, base, work, strict)
+        results += merged
+    if diff.new_mode and diff.new_mode != diff.old_mode:
+        result, work = whole_file.set_mode(diff.path, diff.new_mode, work)
+        results.append(result)
+    return results, work

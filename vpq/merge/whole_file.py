@@ -1,0 +1,72 @@
+"""Changes to a file as a whole. Each gives its result, and the source with the change made."""
+
+from vpq.diff.model import FileDiff
+from vpq.merge.conform import conformed
+from vpq.merge.locate.indexed import IndexedFile, read_indexed
+from vpq.merge.marks import marked_lines
+from vpq.merge.reasons import Why
+from vpq.merge.result import HunkResult, Sides, Status, conflict
+from vpq.source import Overlay
+from vpq.text import File, plain_mode
+
+_APPLIED, _PRESENT = HunkResult(Status.APPLIED), HunkResult(Status.PRESENT)
+
+
+def is_creation(diff: FileDiff, work: Overlay) -> bool:
+    """`diff -N` writes a new file as an insertion at the top of a missing one."""
+    only_adds = len(diff.hunks) == 1 and diff.hunks[0].old_start == 0 and not diff.hunks[0].old
+    is_from_nothing = only_adds and diff.old_path == diff.new_path and not work.exists(diff.path)
+    return diff.old_path is None or is_from_nothing
+
+
+def create(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:
+    empty = IndexedFile(diff.path, [])
+    lines = [line for hunk in diff.hunks for line in conformed(empty, hunk)[0].new]
+    existing = work.read(diff.path)
+    if existing and existing.lines == lines:
+        return _PRESENT, work
+    if existing and existing.data:
+        return _marked(diff.path, Why.FILE_EXISTS, Sides(existing.lines, [], lines), work)
+    mode = existing.mode if existing else plain_mode(diff.new_mode or 0)
+    return _APPLIED, work.updated({diff.path: File.of_lines(lines, mode)})
+
+
+def delete(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:
+    file = read_indexed(work, diff.path)
+    if file is None:
+        return _PRESENT, work
+    lines = [line for hunk in diff.hunks for line in conformed(file, hunk)[0].old]
+    if file.lines != lines:
+        return _marked(diff.path, Why.FILE_DIFFERS, Sides(file.lines, lines, []), work)
+    return _APPLIED, work.updated({diff.path: None})
+
+
+def rename_or_copy(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:
+    old = diff.old_path or ""
+    # Git's copies are of the file as it was before the patch.
+    file = (work.below if diff.is_copy else work).read(old)
+    existing = work.read(diff.path)
+    if not existing:
+        if not file:
+            return conflict(Why.OLD_NAME_MISSING(old)), work
+        return _APPLIED, work.updated({diff.path: file} | ({} if diff.is_copy else {old: None}))
+    # If a copy has hunks, they go on to show whether this is the file.
+    if not file or (diff.is_copy and (diff.hunks or existing.data == file.data)):
+        return _PRESENT, work
+    return conflict(Why.NEW_NAME_TAKEN(old)), work
+
+
+def set_mode(path: str, mode: int, work: Overlay) -> tuple[HunkResult, Overlay]:
+    file = work.read(path)
+    if file is None:
+        return conflict(Why.FILE_MISSING()), work
+    if file.executable == bool(mode & 0o100):
+        return _PRESENT, work
+    bits = file.mode | (file.mode & 0o444) >> 2 if mode & 0o100 else file.mode & ~0o111
+    return _APPLIED, work.updated({path: File(file.data, bits)})
+
+
+def _marked(path: str, why: Why, sides: Sides, work: Overlay) -> tuple[HunkResult, Overlay]:
+    result = conflict(why())._replace(sides=sides)
+    mode = (work.read(path) or File(b"")).mode
+    return result, work.updated({path: File.of_lines(marked_lines(sides, result.reasons), mode)})

@@ -1,0 +1,86 @@
+"""What a command found or did: each patch's state, and the tree's fingerprint."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from vpq.errors import Refusal
+from vpq.report.outcome import APPLIED, MODIFIED, OUTDATED, PRESENT, Outcome, is_settled
+from vpq.source import Source
+from vpq.text import digest, digest_of, encode
+from vpq.versions import public
+
+JSON_FORMAT = 1
+
+
+class Report(NamedTuple):
+    tree: str | None
+    version: str | None
+    series: str | None
+    fingerprint: str | None
+    patches: tuple[Outcome, ...]
+    # The patches that this command popped, and those that it then pushed or passed over.
+    popped: tuple[Outcome, ...] = ()
+    pushed: tuple[Outcome, ...] = ()
+    is_dry_run: bool = False
+    is_interrupted: bool = False
+
+    @property
+    def unsettled(self) -> list[Outcome]:
+        return [patch for patch in self.patches if not is_settled(patch)]
+
+    @property
+    def failed(self) -> list[Outcome]:
+        """Those that this command tried to push, and that stop it."""
+        return [patch for patch in self.pushed if not is_settled(patch)]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "format": JSON_FORMAT,
+            "tree": self.tree,
+            "version": self.version,
+            "series": self.series,
+            "fingerprint": self.fingerprint,
+            "dry_run": self.is_dry_run,
+            "interrupted": self.is_interrupted,
+            "patches": [outcome_json(patch) for patch in self.patches],
+        }
+
+
+class Failure(Refusal):
+    """A conflict or a failed verification. Its report says how every patch stands."""
+
+    def __init__(
+        self, report: Report, cause: str, *hints: str, details: Iterable[str] = ()
+    ) -> None:
+        super().__init__(cause, *hints, details=details)
+        self.report = report
+
+
+def outcome_json(patch: Outcome) -> dict[str, object]:
+    return {key: value for key, value in patch._asdict().items() if key != "notes"}
+
+
+def changed_files(patches: Iterable[Outcome]) -> list[str]:
+    inside = (patch for patch in patches if patch.state in (APPLIED, PRESENT, MODIFIED, OUTDATED))
+    return sorted({path for patch in inside for path in patch.files})
+
+
+def fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:
+    package = source.package
+    rows = (
+        f"{path}\0{digest_of(source.read(path)) or ''}\n"
+        for path in changed_files(patches)
+        if (package.contains(path) or package.is_native(path)) and path != package.version_file
+    )
+    return "h" + digest(encode(f"{public(version or '')}\n{''.join(rows)}"))[:12]
+
+
+def conflict_failure(report: Report, effect: str, *hints: str) -> Failure:
+    failed = report.failed
+    target = f"vLLM {report.version}" if report.version else "this tree"
+    if len(failed) == 1:
+        cause = f"{failed[0].name} does not fit {target}; {effect}"
+        return Failure(report, cause, *hints, details=failed[0].notes)
+    details = [line for each in failed for line in (each.name, *(f"  {n}" for n in each.notes))]
+    cause = f"{len(failed)} patches do not fit {target}; {effect}"
+    return Failure(report, cause, *hints, details=details)

@@ -1,0 +1,92 @@
+"""Evaluating one patch on one source: its conditions, its hunks, its markers, then the checks."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from vpq.check.diagnostic import Diagnostic, Objection
+from vpq.errors import Refusal
+from vpq.merge.reasons import Why
+from vpq.merge.result import PatchResult, Status
+from vpq.merge.transplant import transplant
+from vpq.series.headers import Headers
+from vpq.series.patchfile import PatchFile
+from vpq.source import Overlay, Source
+from vpq.stack.conditions import holds, marker_problems, moved_to
+from vpq.stack.select import Selection, select
+
+
+class Checks(Enum):
+    """When to run the static checks on a patch's result."""
+
+    NEVER = auto()
+    IF_INEXACT = auto()
+    # For a patch whose version is unknown, an offset is the only sign that it is another.
+    IF_SHIFTED = auto()
+    ALWAYS = auto()
+
+
+class Rules(NamedTuple):
+    strict: bool = False
+    checks: Checks = Checks.NEVER
+
+
+def evaluate(patch: PatchFile, base: Source | None, onto: Source, rules: Rules) -> PatchResult:
+    headers = patch.headers
+    try:
+        selection = select(patch, onto)
+        onto.prefetch([*headers.paths, *selection.paths])
+        result = _by_conditions(headers, selection, onto)
+        result = result or _by_hunks(headers, selection, base, onto, rules)
+    except Refusal as refusal:
+        return PatchResult(Status.CONFLICT, {}, refusal=refusal)
+    named = [*(hunk.path for hunk in result.hunks), *(d.path for d in result.diagnostics if d.path)]
+    renamed = (f.old_path for f in selection.patch.files if f.old_path and f.is_rename)
+    files = sorted({*(named or selection.paths), *renamed, *result.changes})
+    return result._replace(
+        files=tuple(files),
+        skipped=tuple(file.path for file in selection.left_out),
+        depends_on=tuple(dict.fromkeys((*files, *selection.paths, *headers.paths))),
+    )
+
+
+def _by_conditions(headers: Headers, selection: Selection, onto: Source) -> PatchResult | None:
+    for condition in headers.fixed_if:
+        if holds(condition, onto):
+            return PatchResult(Status.PRESENT, {}, reason=Why.FIXED_IF(condition.path))
+    for condition in headers.applies_if:
+        if not onto.covers(condition.path):
+            untestable = Diagnostic(Objection.UNTESTABLE, path=condition.path)
+            return PatchResult(Status.CONFLICT, {}, diagnostics=(untestable,))
+        if not holds(condition, onto) and not moved_to(condition, onto):
+            # The patch itself may be what took the text away.
+            leaves_files = any(file.new_path for file in selection.patch.files)
+            if leaves_files and transplant(selection.patch, None, onto, strict=True).is_present:
+                return None
+            return PatchResult(Status.NOT_NEEDED, {}, reason=Why.APPLIES_IF(condition.path))
+    return None
+
+
+def _by_hunks(
+    headers: Headers, selection: Selection, base: Source | None, onto: Source, rules: Rules
+) -> PatchResult:
+    if selection.objections:
+        return PatchResult(Status.CONFLICT, {}, diagnostics=selection.objections)
+    result = transplant(selection.patch, base, onto, rules.strict)
+    left_out = {file.path for file in selection.left_out}
+    markers = [marker for marker in headers.markers if marker.path not in left_out]
+    moves = list({hunk.path for hunk in result.hunks}.difference(selection.paths))
+    after = None if result.conflicts else Overlay(onto, result.changes)
+    found = list(marker_problems(markers, selection.patch, moves, onto, after, result.is_present))
+    if not found and after and result.changes and _needs_checks(result, rules.checks):
+        from vpq.check.changes import check_changes
+
+        found = check_changes(onto, result.changes)
+    if found:
+        return result._replace(status=Status.CONFLICT, diagnostics=tuple(found))
+    return result._replace(reason=Why.PRESENT()) if result.is_present else result
+
+
+def _needs_checks(result: PatchResult, checks: Checks) -> bool:
+    if checks is Checks.IF_SHIFTED and any(hunk.offset for hunk in result.hunks):
+        return True
+    return checks is Checks.ALWAYS or (checks is not Checks.NEVER and not result.is_exact)
