@@ -21,7 +21,8 @@ with atheris.instrument_imports(include=["vpq", "unidiff"]):
     from vpq.series.order import Listing, parse_order
     from vpq.series.patchfile import PatchFile
     from vpq.source import Overlay, Source
-    from vpq.stack.judge import Rules, judge
+    from vpq.stack.evaluate import Checks, Rules
+    from vpq.stack.plan import try_alone
     from vpq.text import File
 
 CORPUS = Path(__file__).resolve().parents[1] / ".cache/fuzz"
@@ -49,12 +50,13 @@ def check(data: bytes) -> None:
         order = parse_order(data, "series")
         assert parse_order(order.render(), "series").listings == order.listings
     try:
-        verdict = judge(PatchFile(Listing("fuzz"), data), SOURCE, None, Rules())
+        file, rules = PatchFile(Listing("fuzz"), data), Rules(checks=Checks.IF_INEXACT)
+        result, outcome = try_alone(file, SOURCE, rules)
         patch = map_paths(parse_patch(data, "fuzz"), SOURCE)
     except VpqError:
         return
-    assert all(path.startswith("vllm/") and ".." not in path.split("/") for path in verdict.changes)
-    if verdict.outcome.state == "applied" and not verdict.outcome.skipped:
+    assert all(path.startswith("vllm/") and ".." not in path.split("/") for path in result.changes)
+    if outcome.state == "applied" and not outcome.skipped:
         with suppress(VpqError):
             written = render_patch(patch._replace(header=""))
             assert essence(map_paths(parse_patch(written, "again"), SOURCE, 1)) == essence(patch)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 
+from vpq.commands import apply as applying
+from vpq.commands import pop as popping
+from vpq.commands import push as pushing
+from vpq.commands import status as surveying
+from vpq.commands import verify as verifying
 from vpq.report.report import Report
 from vpq.series.patchfile import read_patch_bytes
-from vpq.settings import Settings
-from vpq.stack import apply as applying
-from vpq.stack import pop as popping
-from vpq.stack import push as pushing
-from vpq.stack import status as surveying
+from vpq.settings import FitOptions, ReadOptions, Settings
 
 
 def status(settings: Settings) -> Report:
@@ -19,16 +20,14 @@ def status(settings: Settings) -> Report:
 
 def verify(settings: Settings, *, expect: str | None = None) -> Report:
     """Raise a Failure unless the tree is fully patched, and has the fingerprint `expect`."""
-    return surveying.verify(settings.with_defaults(), expect)
+    return verifying.verify(settings.with_defaults(), expect)
 
 
 def push(
     settings: Settings, *, dry_run: bool = False, strict: bool = False, base: str | None = None
 ) -> Report:
     """As `vpq push -a`. A conflict raises a Failure."""
-    return pushing.push(
-        settings.with_defaults(), None, pushing.PushOptions(dry_run, strict, base=base)
-    )
+    return pushing.push(settings.with_defaults(), None, FitOptions(strict, base=base), dry_run)
 
 
 def pop(settings: Settings) -> Report:
@@ -47,5 +46,5 @@ def apply(
 ) -> Report:
     """As `vpq apply`. A conflict raises a Failure."""
     given = [(os.fspath(path), read_patch_bytes(os.fspath(path))) for path in patches]
-    options = applying.ApplyOptions(dry_run, strict, base=base, reverse=reverse)
-    return applying.apply(settings.with_defaults(), given, options)
+    fit = FitOptions(strict, base=base)
+    return applying.apply(settings.with_defaults(), given, ReadOptions(reverse), fit, dry_run)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,6 +67,9 @@ class Settings(NamedTuple):
 
         return user_cache_path("vpq")
 
+    def guards(self, remembered: Iterable[str] = ()) -> tuple[str, ...]:
+        return tuple(sorted({*remembered, *self.with_guards} - set(self.without_guards)))
+
     def with_defaults(self) -> "Settings":
         """Fill in what was not given from the environment and the nearest `pyproject.toml`."""
         result = self
@@ -79,6 +82,22 @@ class Settings(NamedTuple):
             unset = (k for k in layer if k not in skipped and not getattr(result, _FIELDS[k]))
             result = result._replace(**{_FIELDS[key]: layer[key] for key in unset})
         return result
+
+
+class FitOptions(NamedTuple):
+    """How patches may fit: `--strict`, `--no-checks` and `--base`."""
+
+    strict: bool = False
+    checks: bool = True
+    base: str | None = None
+
+
+class ReadOptions(NamedTuple):
+    """How to read a patch file: `-R`, `-p` and `--exclude`."""
+
+    reverse: bool = False
+    strip: int | None = None
+    exclude: tuple[str, ...] = ()
 
 
 def read_toml(path: Path) -> dict[str, Any]:

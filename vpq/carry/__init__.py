@@ -1,1 +1,1 @@
-"""Carrying a series elsewhere: to other releases, and to and from git commits."""
+"""Carrying a series to other releases."""

@@ -1,221 +1,149 @@
-"""Carrying one patch from its own release to another, in memory."""
+"""Carrying one patch after another from their own release to a new one, in memory."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vpq.carry.column import EXACT, MERGED, cell_state
-from vpq.carry.target import Target
+from vpq.carry.target import RebaseTarget
 from vpq.check.changes import check_changes
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal
-from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, PRESENT
+from vpq.report import outcome as states
+from vpq.report.outcome import APPLIED, CONFLICT, KEPT, NOT_NEEDED, PRESENT, Outcome
 from vpq.series.folder import stored
-from vpq.series.headers import Condition, with_moved_paths
+from vpq.series.headers import with_moved_paths
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
-from vpq.source import Overlay, Source
-from vpq.stack.conditions import moved_to, times_added
-from vpq.stack.judge import Checks, Rules, Verdict, judge
+from vpq.source import Files, Overlay, Source
+from vpq.stack.conditions import moved_conditions
+from vpq.stack.evaluate import Checks, Rules
+from vpq.stack.plan import Plan, try_alone
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.select import select
-from vpq.stack.stack import Files
-from vpq.stack.trial import Trial
-from vpq.text import File, decode, encode
-
-RESOLVED = "resolved"
-SKIPPED = "skipped"
-KEPT = "kept"
-
-_UNCHECKED = Rules(checks=Checks.NEVER)
-_STRICT = Rules(strict=True, checks=Checks.NEVER)
+from vpq.stack.stack import Stack
+from vpq.text import decode, encode
 
 
-class Carried(NamedTuple):
-    name: str
-    # A matrix cell's state, or one of those above.
-    state: str
-    reason: str = ""
-    notes: tuple[str, ...] = ()
-    # The patch in the new series, with None for one that is dropped.
+class NewPatch(NamedTuple):
+    """What a rebase made of a patch. One that conflicts or is dropped has no text."""
+
+    outcome: Outcome
     text: str | None = None
     is_verbatim: bool = False
 
     @property
     def is_dropped(self) -> bool:
-        return self.text is None and self.state != CONFLICT
-
-
-class Lane:
-    """Both releases, with the patches that one set of guards enables."""
-
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-        self._indexes = {patch.name: index for index, patch in enumerate(trial.patches)}
-        self.target = trial.result
-        # How many of the series' patches it has been brought past.
-        self.height = 0
-
-    def judge(self, patch: PatchFile) -> Verdict:
-        return self._trial.judge(self._indexes[patch.name])
-
-    def base_below(self, patch: PatchFile) -> Source | None:
-        return self._trial.base_below(self._indexes[patch.name])
-
-
-class Carrier:
-    def __init__(
-        self,
-        patches: Sequence[PatchFile],
-        target: Target,
-        base: Source | None,
-        guards: Sequence[str],
-        checks: bool,
-    ) -> None:
-        self.patches = patches
-        self.done: list[Carried] = []
-        self._target = target
-        self._base = base
-        self._guards = frozenset(guards)
-        self._checks = Checks.ALWAYS if checks else Checks.NEVER
-        self._lanes: dict[tuple[frozenset[str], str | None], Lane] = {}
-
-    @property
-    def next(self) -> PatchFile:
-        return self.patches[len(self.done)]
-
-    def lane(self) -> Lane:
-        """What lies below the next patch. Patches that exclude each other never meet."""
-        listing, guards = self.next.listing, self._guards
-        if not listing.is_enabled(guards):
-            on = [name for sign, name in listing.guards if sign == "+"][:1]
-            guards = guards.union(on) - {name for sign, name in listing.guards if sign == "-"}
-        # A patch whose guards contradict each other is carried too, in a lane of its own.
-        key = (guards, None if listing.is_enabled(guards) else listing.name)
-        if key not in self._lanes:
-            own = [p for p in self.patches if p is self.next or p.listing.is_enabled(guards)]
-            target, rules = Overlay(self._target.source), Rules(checks=self._checks)
-            self._lanes[key] = Lane(Trial(own, target, rules, self._base))
-        lane = self._lanes[key]
-        for old, carried in zip(
-            self.patches[lane.height :], self.done[lane.height :], strict=False
-        ):
-            if old.listing.is_enabled(guards) and carried.text is not None:
-                listing = old.listing if carried.is_verbatim else Listing(old.name)
-                _take(lane.target, PatchFile(listing, encode(carried.text)))
-        lane.height = len(self.done)
-        return lane
-
-    def attempt(self) -> tuple[Carried, dict[str, File | None]]:
-        """The next patch, and its changes, with marks if it conflicts."""
-        patch = self.next
-        verdict = self.lane().judge(patch)
-        try:
-            return self._carried(patch, verdict), verdict.changes
-        except HeaderMisfit as error:
-            return Carried(patch.name, CONFLICT, error.cause, error.details), verdict.changes
-
-    def _carried(self, patch: PatchFile, verdict: Verdict) -> Carried:
-        outcome = verdict.outcome
-        carried = Carried(patch.name, cell_state(outcome), outcome.reason, outcome.notes)
-        verbatim = carried._replace(text=decode(patch.data), is_verbatim=True)
-        if outcome.state == APPLIED:
-            if (
-                carried.state == EXACT
-                and _is_shared(patch)
-                and self._fits_strictly(patch, verdict.changes)
-            ):
-                return verbatim._replace(reason="still shared")
-            return carried._replace(text=self._rewritten(patch, verdict.changes))
-        if outcome.state == PRESENT and self._target.is_patched_locally(outcome.files):
-            return verbatim._replace(
-                state=KEPT, reason="the tree has it, perhaps not from upstream"
-            )
-        if outcome.state == PRESENT and self._state_before(patch) == PRESENT:
-            return carried._replace(reason=f"{outcome.reason}; so too on the old release")
-        if outcome.state == CONFLICT and outcome.optional:
-            return verbatim._replace(state=KEPT, reason="it is optional, and conflicts")
-        if outcome.state == NOT_NEEDED and self._state_before(patch) == NOT_NEEDED:
-            return verbatim._replace(state=KEPT, reason="it was not needed before either")
-        if outcome.state == CONFLICT and self._state_before(patch) == PRESENT:
-            reason = "the old release had it already, and upstream has changed it since"
-            return Carried(patch.name, MERGED, reason)
-        return carried
-
-    def resolved(self, patch: PatchFile, changes: Files) -> Carried:
-        """The next patch, from what the user made of its conflict."""
-        before = self.lane().target
-        wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
-        check_no_marks(before, wanted, "run `vpq rebase --continue`")
-        failed = judge(patch, before, self.lane().base_below(patch), _UNCHECKED)
-        check_nothing_vanishes(failed, before, wanted, "an Exclude header leaves it out")
-        if not wanted:
-            raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
-        if self._checks is Checks.ALWAYS and (problems := check_changes(before, wanted)):
-            raise Refusal(
-                f"the resolution of {patch.name} fails the static checks",
-                "correct it and continue; --no-checks accepts it",
-                details=map(str, problems),
-            )
-        return Carried(patch.name, RESOLVED, "by hand", text=self._rewritten(patch, wanted))
-
-    def _state_before(self, patch: PatchFile) -> str | None:
-        base = self.lane().base_below(patch)
-        if base is None:
-            return NOT_NEEDED  # With no way to tell, keeping a patch is the safe side.
-        return judge(patch, base, None, _UNCHECKED).outcome.state
-
-    def _fits_strictly(self, patch: PatchFile, changes: Files) -> bool:
-        verdict = judge(patch, self.lane().target, None, _STRICT)
-        return verdict.outcome.state == APPLIED and verdict.changes == changes
-
-    def _rewritten(self, patch: PatchFile, changes: Files) -> str:
-        before = self.lane().target
-        old = select(patch, before)
-        new = Patch("", regenerate(before, changes, old.patch.files))
-        header = with_moved_paths(patch.header, _moved_conditions(patch, old.patch, new, before))
-        data = stored(patch.name, render_patch(Patch(header, (*new.files, *old.left_out))))
-        outcome = judge(PatchFile(Listing(patch.name), data), before, None, _STRICT).outcome
-        if outcome.state != APPLIED:
-            raise HeaderMisfit(
-                f"the headers of {patch.name} no longer fit its change",
-                details=outcome.notes or [outcome.reason],
-            )
-        return decode(data)
+        return self.text is None and self.outcome.state != CONFLICT
 
 
 class HeaderMisfit(Refusal):
     pass
 
 
-def _is_shared(patch: PatchFile) -> bool:
-    return patch.name.startswith("../")
+class Step(NamedTuple):
+    """One patch that is about to be carried. `onto` has the new forms of those below it on."""
+
+    patch: PatchFile
+    plan: Plan
+    onto: Overlay
+    target: RebaseTarget
+
+    def attempt(self) -> tuple[NewPatch, Files]:
+        """Also give its changes, with marks if it conflicts."""
+        result, outcome = self.plan.evaluate(self.patch, self.onto)
+        try:
+            return self._new_patch(outcome, result.changes), result.changes
+        except HeaderMisfit as error:
+            misfit = Outcome(outcome.name, CONFLICT, error.cause, notes=error.details)
+            return NewPatch(misfit), result.changes
+
+    def resolved(self, patch: PatchFile, changes: Files, checks: bool) -> NewPatch:
+        """From what the user made of its conflict, and of its header."""
+        wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
+        check_no_marks(self.onto, wanted, "run `vpq rebase --continue`")
+        failed, _ = try_alone(patch, self.onto, base=self.plan.base_below(self.patch))
+        check_nothing_vanishes(
+            patch.name, failed, self.onto, wanted, "an Exclude header leaves it out"
+        )
+        if not wanted:
+            raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
+        if checks and (problems := check_changes(self.onto, wanted)):
+            cause = f"the resolution of {patch.name} fails the static checks"
+            hint = "correct it and continue; --no-checks accepts it"
+            raise Refusal(cause, hint, details=map(str, problems))
+        outcome = Outcome(patch.name, states.RESOLVED, "by hand")
+        return NewPatch(outcome, _rewritten(patch, self.onto, wanted))
+
+    def _new_patch(self, outcome: Outcome, changes: Files) -> NewPatch:
+        state, shown = outcome.state, states.on_another_release(outcome)
+
+        def verbatim(state: str, reason: str) -> NewPatch:
+            return NewPatch(
+                shown._replace(state=state, reason=reason), decode(self.patch.data), True
+            )
+
+        if state == APPLIED:
+            if shown.state == states.EXACT and self._can_stay_shared(changes):
+                return verbatim(states.EXACT, "still shared")
+            return NewPatch(shown, _rewritten(self.patch, self.onto, changes))
+        if state == PRESENT and self.target.is_patched_locally(outcome.files):
+            return verbatim(KEPT, "the tree has it, perhaps not from upstream")
+        if state == CONFLICT and outcome.optional:
+            return verbatim(KEPT, "it is optional, and conflicts")
+        # With no base to tell by, keeping a patch is the safe side.
+        base = self.plan.base_below(self.patch)
+        earlier = try_alone(self.patch, base)[1].state if base else NOT_NEEDED
+        if state == earlier == NOT_NEEDED:
+            return verbatim(KEPT, "it was not needed before either")
+        if state == earlier == PRESENT:
+            return NewPatch(shown._replace(reason=f"{outcome.reason}; so too on the old release"))
+        if (state, earlier) == (CONFLICT, PRESENT):
+            reason = "the old release had it already, and upstream has changed it since"
+            return NewPatch(Outcome(outcome.name, states.MERGED, reason))
+        return NewPatch(shown)
+
+    def _can_stay_shared(self, changes: Files) -> bool:
+        if not self.patch.name.startswith("../"):
+            return False
+        result, outcome = try_alone(self.patch, self.onto, Rules(strict=True))
+        return outcome.state == APPLIED and result.changes == changes
 
 
-def _take(result: Overlay, patch: PatchFile) -> None:
-    verdict = judge(patch, result, None, _UNCHECKED)
-    if verdict.outcome.state == APPLIED:
-        result.changes = {**result.changes, **verdict.changes}
+class Carrier:
+    """Patches whose guards exclude each other never meet, so each set of guards has a stack."""
+
+    def __init__(
+        self, patches: Sequence[PatchFile], target: RebaseTarget, base: Source | None, checks: bool
+    ) -> None:
+        self._patches, self._target, self._base = patches, target, base
+        self._rules = Rules(checks=Checks.ALWAYS if checks else Checks.NEVER)
+        self._stacks: dict[frozenset[str], tuple[Plan, Stack]] = {}
+
+    def next_step(self, done: Sequence[NewPatch], active: Sequence[str]) -> Step:
+        patch = self._patches[len(done)]
+        guards = patch.listing.enabling(active)
+        plan, stack = self._stacks.get(guards) or (None, Stack.on(self._target.source))
+        # A patch whose guards contradict each other is in no plan yet, and is carried too.
+        if plan is None or patch not in plan.patches:
+            enabled = [p for p in self._patches if p is patch or p.listing.is_enabled(guards)]
+            plan = Plan(enabled, self._rules, self._base)
+        carried = [
+            PatchFile(old.listing if new.is_verbatim else Listing(old.name), encode(new.text))
+            for old, new in zip(self._patches, done, strict=False)
+            if old.listing.is_enabled(guards) and new.text is not None
+        ]
+        stack = stack.restack(Plan(carried), len(stack.entries))
+        self._stacks[guards] = plan, stack
+        return Step(patch, plan, stack.top, self._target)
 
 
-def _moved_conditions(
-    patch: PatchFile, old: Patch, new: Patch, before: Source
-) -> dict[tuple[str, Condition], str]:
-    moved: dict[tuple[str, Condition], str] = {}
-    for marker in patch.headers.markers:
-        paths = (file.path for file in new.files)
-        homes = [p for p in paths if all(times_added(text, p, new) > 0 for text in marker.texts)]
-        if homes and marker.path not in homes:
-            moved["marker", marker] = homes[0]
-    for condition in patch.headers.applies_if:
-        if path := moved_to(condition, before):
-            moved["applies-if", condition] = path
-    # A fix that is not in yet can't be searched for, so its file follows the others.
-    renames = {condition.path: path for (_, condition), path in moved.items()}
-    was, now = ({file.path for file in each.files} for each in (old, new))
-    if len(was - now) == len(now - was) == 1:
-        renames.setdefault((was - now).pop(), (now - was).pop())
-    for condition in patch.headers.fixed_if:
-        if condition.path in renames and not before.exists(condition.path):
-            moved["fixed-if", condition] = renames[condition.path]
-    return moved
+def _rewritten(patch: PatchFile, before: Source, changes: Files) -> str:
+    old = select(patch, before)
+    new = Patch("", regenerate(before, changes, old.patch.files))
+    header = with_moved_paths(patch.header, moved_conditions(patch.headers, old.patch, new, before))
+    data = stored(patch.name, render_patch(Patch(header, (*new.files, *old.left_out))))
+    _, outcome = try_alone(PatchFile(Listing(patch.name), data), before, Rules(strict=True))
+    if outcome.state != APPLIED:
+        cause = f"the headers of {patch.name} no longer fit its change"
+        raise HeaderMisfit(cause, details=outcome.notes or [outcome.reason])
+    return decode(data)

@@ -1,42 +1,37 @@
-"""`matrix`: every patch against many releases. Each cell is a dry run of `push`."""
+"""A matrix of patches and releases. Each column is a dry run of the series on one release."""
 
-import signal
-import sys
 from collections.abc import Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from functools import partial
-from multiprocessing import get_context
 from typing import NamedTuple
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-from vpq.carry.column import BLOCKED, MERGED, Cell, column, named_paths
-from vpq.carry.origin import current_series, written_for
-from vpq.errors import InputError
-from vpq.report.outcome import CONFLICT, DISABLED, NOT_NEEDED
+from vpq.report import outcome as states
+from vpq.report.outcome import BLOCKED, CONFLICT, Outcome, on_another_release
 from vpq.report.report import JSON_FORMAT
-from vpq.settings import Listener, Settings
-from vpq.stack.workspace import active_guards
-from vpq.upstream.index import Index
-from vpq.upstream.release import base_source
-from vpq.versions import is_version, ordered
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.stack.evaluate import Checks, Rules
+from vpq.stack.plan import Plan, try_alone
+from vpq.stack.stack import Stack
+from vpq.upstream.base import open_base
+from vpq.upstream.release import ReleaseSource
+from vpq.versions import ordered
 
-_RELEASES_AT_ONCE = 12
+_BROKEN, _ABSORBED = (CONFLICT, BLOCKED), (states.MERGED, states.NOT_NEEDED)
 
 
 class Row(NamedTuple):
     name: str
     optional: bool
-    cells: dict[str, Cell]
+    cells: dict[str, Outcome]
 
-    def first(self, states: Sequence[str], since: str | None) -> str | None:
+    def first(self, wanted: Sequence[str], since: str | None) -> str | None:
         """The first release after `since` in which the patch came into one of these states."""
         was_in = False
         for version, cell in self.cells.items():
             is_later = since is None or ordered(version) > ordered(since)
-            if is_later and cell.state in states and not was_in:
+            if is_later and cell.state in wanted and not was_in:
                 return version
-            was_in = cell.state in states and (was_in or version == since)
+            was_in = cell.state in wanted and (was_in or version == since)
         return None
 
 
@@ -47,78 +42,70 @@ class Matrix(NamedTuple):
     rows: tuple[Row, ...]
 
     def broke_in(self, row: Row) -> str | None:
-        return row.first((CONFLICT, BLOCKED), self.version)
+        return row.first(_BROKEN, self.version)
 
     def absorbed_in(self, row: Row) -> str | None:
-        return row.first((MERGED, NOT_NEEDED), self.version)
+        return row.first(_ABSORBED, self.version)
 
     @property
     def failing(self) -> list[str]:
-        required = (row for row in self.rows if not row.optional)
-        return [
-            r.name
-            for r in required
-            if any(c.state in (CONFLICT, BLOCKED) for c in r.cells.values())
-        ]
+        return [row.name for row in self.rows if not row.optional and row.first(_BROKEN, None)]
 
     def as_json(self) -> dict[str, object]:
-        patches = [
-            {
-                "name": row.name,
-                "optional": row.optional,
-                "broke_in": self.broke_in(row),
-                "absorbed_in": self.absorbed_in(row),
-                "cells": {version: cell._asdict() for version, cell in row.cells.items()},
-            }
-            for row in self.rows
-        ]
         about = {"series": self.series, "version": self.version, "versions": self.versions}
-        return {"format": JSON_FORMAT, **about, "patches": patches}
+        return {"format": JSON_FORMAT, **about, "patches": list(map(self._row_json, self.rows))}
+
+    def _row_json(self, row: Row) -> dict[str, object]:
+        events = {"broke_in": self.broke_in(row), "absorbed_in": self.absorbed_in(row)}
+        cells = {
+            v: {"state": c.state, "reason": c.reason, "hunks": c.hunks}
+            for v, c in row.cells.items()
+        }
+        return {"name": row.name, "optional": row.optional, **events, "cells": cells}
 
 
-def matrix(settings: Settings, wanted: Sequence[str], base: str | None = None) -> Matrix:
-    series, own = current_series(settings)
-    patches = series.enabled(active_guards(settings))
-    index = Index(settings)
-    if not wanted and own is None:
-        raise InputError("can't tell which release the series is for", "give --from VERSION")
-    versions = sorted(
-        {v for each in wanted or [f">={own}"] for v in _versions(index, each)}, key=ordered
-    )
-    base = written_for(settings, index, own, base)
-    if base:
-        base_source(settings, base).prefetch(named_paths(patches, settings.package.folder))
-    # Progress bars from many releases at once would only garble each other.
-    judge_release = partial(column, settings._replace(listener=Listener()), patches, base)
-    with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
-        columns = dict(zip(versions, pool.map(judge_release, versions), strict=True))
-    rows = (
-        Row(
-            p.name,
-            p.headers.optional,
-            {v: columns[v].get(p.name, Cell(DISABLED)) for v in versions},
-        )
-        for p in series.patches
-    )
-    return Matrix(str(series.folder), own, tuple(versions), tuple(rows))
+def column(
+    settings: Settings, patches: Sequence[PatchFile], base: str | None, version: str
+) -> dict[str, Outcome]:
+    release = ReleaseSource(settings, version)
+    release.prefetch(likely_paths(patches, release.package.folder))
+    origin = release if base == version else open_base(settings, base)
+    rules = Rules(checks=Checks.IF_INEXACT if release is origin else Checks.ALWAYS)
+    outcomes = Stack.on(release).restack(Plan(patches, rules, origin)).outcomes
+    fitting: list[PatchFile] = []
+    failed: list[str] = []
+    cells = {}
+    for patch, outcome in zip(patches, outcomes, strict=True):
+        if outcome.state != CONFLICT:
+            fitting.append(patch)
+        elif (
+            failed
+            and origin
+            and origin is not release
+            and _fails_alike(patch, outcome, fitting, origin)
+        ):
+            outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
+        else:
+            failed.append(patch.name)
+        cells[patch.name] = on_another_release(outcome)
+    return cells
 
 
-def _versions(index: Index, wanted: str) -> list[str]:
-    if wanted == "latest" or is_version(wanted):
-        return [index.release(wanted).version]
-    try:
-        found = list(SpecifierSet(wanted).filter(index.versions()))
-    except InvalidSpecifier:
-        hint = "write it like 0.35.0, '>=0.30' or latest"
-        raise InputError(f"{wanted!r} is neither a version nor a range", hint) from None
-    if not found:
-        raise InputError(f"no release matches {wanted}", f"the newest is {index.versions()[-1]}")
-    return found
+def likely_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
+    """A guess at what will be read, so that it can be fetched ahead. A miss only costs time."""
+    written = (path for patch in patches for file in patch.patch.files for path in file.paths)
+    in_package = (folder + path.rpartition(folder)[2] for path in written)
+    return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
 
 
-def _workers(count: int) -> Executor:
-    """Placing takes as long as fetching, so processes beat threads, where forking is safe."""
-    if sys.platform != "linux" or count == 1:
-        return ThreadPoolExecutor(count)
-    die_quietly = (signal.SIGINT, signal.SIG_DFL)
-    return ProcessPoolExecutor(count, get_context("fork"), signal.signal, die_quietly)
+def _fails_alike(patch: PatchFile, failed: Outcome, fitting: list[PatchFile], base: Source) -> bool:
+    """Without the failed patches, does this one fail in the same places on its own release?"""
+    below = Stack.on(base).restack(Plan(fitting)).top
+    _, alone = try_alone(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
+
+    def places(outcome: Outcome) -> set[tuple[str, int]]:
+        return {
+            (each["file"], each["hunk"]) for each in outcome.hunks if each["result"] == CONFLICT
+        }
+
+    return alone.state == CONFLICT and places(failed) <= places(alone)

@@ -7,7 +7,7 @@ from vpq.series.choose import NoSeries, folder_named, series_root
 from vpq.series.folder import Series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
-from vpq.stack.workspace import open_workspace
+from vpq.store.store import open_store
 from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index, UnknownVersion
 from vpq.versions import normalized, ordered, public
@@ -38,13 +38,11 @@ def current_series(settings: Settings) -> tuple[Series, str | None]:
     return series, version and public(version)
 
 
-def written_for(
-    settings: Settings, index: Index, version: str | None, given: str | None
-) -> str | None:
+def written_for(settings: Settings, version: str | None, given: str | None) -> str | None:
     """The base, as `--base` would name it: the one that was given, or the series' own release."""
     with suppress(UnknownVersion):
         if given or version:
-            return given or index.release(str(version)).version
+            return given or Index(settings).release(str(version)).version
     settings.listener.warn(
         f"the series is not for a known release ({version or 'no version'}), so fewer hunks "
         "can be placed; --base DIR names the source that it was written for"
@@ -55,6 +53,6 @@ def written_for(
 def _version_in_use(settings: Settings) -> str | None:
     if given := settings.from_version or settings.vllm_version:
         return normalized(given)
-    with suppress(NoTree), open_workspace(settings) as workspace:
-        return workspace.version
+    with suppress(NoTree), open_store(settings) as store:
+        return store.version
     return None

@@ -6,10 +6,11 @@ from contextlib import suppress
 from vpq.errors import InputError
 from vpq.settings import Settings
 from vpq.source import Source
-from vpq.stack.workspace import open_workspace
+from vpq.store.manifest import load_manifest
+from vpq.store.shipped import Shipped
+from vpq.store.store import open_store
 from vpq.text import digest_of
 from vpq.tree.locate import NoTree
-from vpq.tree.manifest import load_manifest
 from vpq.upstream.index import Index, UnknownVersion
 from vpq.upstream.release import ReleaseSource
 from vpq.versions import is_version, known_version, normalized, ordered, public
@@ -31,36 +32,29 @@ def find_target(settings: Settings, to: str | None) -> tuple[str, str | None]:
     return public(Index(settings).release(to).version), None
 
 
-class Target:
+class RebaseTarget:
     def __init__(self, settings: Settings, version: str, tree: str | None) -> None:
-        self._release = ReleaseSource(Index(settings), version, whole=True)
+        self._release = ReleaseSource(settings, version, whole=True)
         self.source: Source = self._release
-        self._tree = None
+        self._shipped: Shipped | None = None
         if tree:
-            with open_workspace(_with_tree(settings, tree)) as workspace:
-                self._tree = workspace.tree
-                self.source = workspace.tree if workspace.is_lost else workspace.stack.at(0)
-            settings.listener.note(f"rebasing onto {workspace.title}")
+            with open_store(_with_tree(settings, tree)) as store:
+                self.source, self._shipped = store.unpatched(), store.shipped
+            settings.listener.note(f"rebasing onto {store.title}")
 
     def is_patched_locally(self, paths: tuple[str, ...]) -> bool:
-        """Then a change that is in these files may be the user's own, and not upstream's."""
-        tree = self._tree
-        if tree is None:
+        """If so, a change that is in these files may be the user's own, and not upstream's."""
+        if self._shipped is None:
             return False
-        now = {path: digest_of(self.source.read(path)) for path in paths}
-        if tree.is_git:
-            from vpq.tree.git import Git
-
-            committed = Git(tree.root).committed(list(paths))
-            return now != {path: digest_of(committed.get(path)) for path in paths}
+        tree, now = self._shipped.tree, {path: digest_of(self.source.read(path)) for path in paths}
         if (manifest := load_manifest(tree)) and not manifest.files.keys().isdisjoint(paths):
             return True
-        with suppress(UnknownVersion):
-            return now != {path: digest_of(self._release.read(path)) for path in paths}
-        # A nightly has only its RECORD to go by.
-        held = (path for path in paths if self.source.read(path) != tree.read(path))
-        recorded = (tree.record.digests if tree.record else now) | {p: now[p] for p in held}
-        return now != {path: recorded.get(path) for path in paths}
+        if not tree.is_git:
+            with suppress(UnknownVersion):
+                return now != {path: digest_of(self._release.read(path)) for path in paths}
+            # A nightly has only its RECORD to go by, in which vpq has changed the held files' rows.
+            paths = tuple(path for path in paths if self.source.read(path) == tree.read(path))
+        return any(known != now[path] for path, known in self._shipped.digests(paths).items())
 
 
 def _with_tree(settings: Settings, tree: str) -> Settings:
@@ -68,5 +62,5 @@ def _with_tree(settings: Settings, tree: str) -> Settings:
 
 
 def _tree_in_use(settings: Settings, fallback: str | None) -> tuple[str, str]:
-    with open_workspace(settings) as workspace:
-        return public(known_version(workspace.version or fallback)), str(workspace.tree.root)
+    with open_store(settings) as store:
+        return public(known_version(store.version or fallback)), str(store.tree.root)

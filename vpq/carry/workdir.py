@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.carry.carrier import Carried
+from vpq.carry.carrier import NewPatch
 from vpq.errors import InputError, Refusal, some
 from vpq.paths import is_junk
+from vpq.report.outcome import Outcome
 from vpq.source import Overlay, Source
 from vpq.text import File, decode_saved, encode
 from vpq.tree import disk
@@ -29,7 +30,7 @@ class Progress(NamedTuple):
     force: bool
     # Of the old series, which must not change midway.
     digest: str
-    done: tuple[Carried, ...] = ()
+    done: tuple[NewPatch, ...] = ()
     # The files of the work tree, while it waits for the user.
     work_files: tuple[str, ...] | None = None
     is_publishing: bool = False
@@ -52,17 +53,19 @@ class WorkDir:
         try:
             fields = json.loads(file.data)
             if fields.pop("format") == _FORMAT:
-                done = (Carried(*row) for row in fields.pop("done"))
-                return Progress(
-                    **fields, done=tuple(c._replace(notes=tuple(c.notes)) for c in done)
+                done = tuple(
+                    NewPatch(Outcome(name, state, reason, notes=tuple(notes)), text, is_verbatim)
+                    for name, state, reason, notes, text, is_verbatim in fields.pop("done")
                 )
+                return Progress(**fields, done=done)
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
         hint = "upgrade vpq, or `vpq rebase --abort` and start again"
         raise Refusal(f"{self._state} is damaged, or needs a newer vpq", hint)
 
     def save(self, progress: Progress, files: Mapping[Path, File | None] | None = None) -> None:
-        state = File(json.dumps({"format": _FORMAT, **progress._asdict()}).encode())
+        done = [(o.name, o.state, o.reason, o.notes, text, same) for o, text, same in progress.done]
+        state = File(json.dumps({"format": _FORMAT, **progress._asdict(), "done": done}).encode())
         transaction = Transaction(self.root)
         transaction.put_all({**(files or {}), self.folder / ".gitignore": File(b"*\n")})
         transaction.put(self._state, state)

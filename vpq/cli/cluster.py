@@ -2,44 +2,22 @@
 
 from collections import Counter
 
-import click
-
+from vpq.cli.options import Ray
 from vpq.cli.terminal import say, say_json
 from vpq.errors import Refusal, counted
 from vpq.settings import Settings
 from vpq.ship.cluster import Answer, ClusterReport, on_every_node
-from vpq.stack.push import PushOptions
 
 
-def on_cluster(
-    settings: Settings,
-    address: str,
-    timeout: float,
-    as_json: bool,
-    name: str,
-    how: PushOptions | None = None,
-    expect: str | None = None,
-) -> None:
-    arguments = [name, *(["--expect", expect] if expect is not None else [])]
-    if how:
-        if how.base or how.force:
-            raise click.UsageError("--ray takes neither --base nor --force")
-        flags = {
-            "-a": True,
-            "--dry-run": how.dry_run,
-            "--strict": how.strict,
-            "--no-checks": not how.checks,
-        }
-        arguments += [flag for flag, is_set in flags.items() if is_set]
-    report = on_every_node(
-        settings, address, timeout, arguments, writes=bool(how and not how.dry_run)
-    )
+def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool) -> None:
+    writes = arguments[0] in ("push", "pop") and "--dry-run" not in arguments
+    report = on_every_node(settings, ray.address, ray.timeout, arguments, writes)
     if as_json:
         say_json(report.as_json())
     else:
         for answer in report.answers:
             _row(answer)
-    _judge(settings, report, name)
+    _check(settings, report, arguments[0])
 
 
 def _row(answer: Answer) -> None:
@@ -59,7 +37,7 @@ def _row(answer: Answer) -> None:
             say(f"  {message}")
 
 
-def _judge(settings: Settings, report: ClusterReport, name: str) -> None:
+def _check(settings: Settings, report: ClusterReport, name: str) -> None:
     if report.failed and name != "status":
         effect = "; nothing was changed on any node" if report.is_dry_run else ""
         cause = f"{name} failed on {len(report.failed)} of {counted(len(report.answers), 'node')}"

@@ -16,21 +16,21 @@ from vpq.errors import VpqError, explained
 # Each section of the help, with the module that each of its commands is in.
 SECTIONS = {
     "Use a series": {
-        **dict.fromkeys(("push", "pop"), "move"),
+        **dict.fromkeys(("push", "pop"), "push_pop"),
         **dict.fromkeys(("status", "verify"), "status"),
         "apply": "apply",
         "checkout": "checkout",
     },
     "Write patches": {
         **dict.fromkeys(("new", "edit", "add", "refresh", "diff"), "author"),
-        **dict.fromkeys(("import", "capture"), "bring"),
+        **dict.fromkeys(("import", "capture"), "importing"),
     },
     "Look and rearrange": {
-        **dict.fromkeys(("series", "applied", "unapplied", "top"), "names"),
+        **dict.fromkeys(("series", "applied", "unapplied", "top"), "listing"),
         **dict.fromkeys(("files", "header", "rename", "delete"), "manage"),
     },
-    "Upgrade": dict.fromkeys(("matrix", "rebase", "export"), "carry"),
-    "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "ship"), "run": "run"},
+    "Upgrade": dict.fromkeys(("matrix", "rebase", "export"), "upgrade"),
+    "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "deliver"), "run": "run"},
     "Set up": dict.fromkeys(("lint", "completion"), "setup"),
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from vpq.cli.terminal import Terminal
 from vpq.errors import VpqError
-from vpq.settings import Settings
+from vpq.settings import FitOptions, ReadOptions, Settings
 
 
 def _option(*names: str, metavar: str | None, help: str, **more: Any) -> click.Option:
@@ -41,7 +41,11 @@ base_option = click.option(
     "--base", metavar="VERSION|DIR", help="The source that the patches were written for."
 )
 force_series_option = click.option(
-    "-f", "--force", is_flag=True, help="Write to another version's series or a shared patch."
+    "-f",
+    "--force",
+    "any_folder",
+    is_flag=True,
+    help="Write to another version's series or a shared patch.",
 )
 strip_option = click.option(
     "-p", "--strip", type=click.IntRange(0), metavar="N", help="Drop N leading folders from paths."
@@ -66,8 +70,13 @@ def ray_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return address(timeout(function))
 
 
+class Ray(NamedTuple):
+    address: str
+    timeout: float
+
+
 class Command(click.Command):
-    """Its function takes `settings` in place of the shared options."""
+    """Its function takes `settings`, `fit`, `read` and `ray` in place of their options."""
 
     def __init__(self, *args: Any, shared: Sequence[click.Option], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -77,6 +86,14 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         given = {str(option.name): ctx.params.pop(str(option.name)) for option in self.shared}
         ctx.params["settings"] = Settings(**given, listener=Terminal()).with_defaults()
+        take = ctx.params.pop
+        if "strict" in ctx.params:
+            ctx.params["fit"] = FitOptions(take("strict"), not take("no_checks"), take("base"))
+        if "strip" in ctx.params:
+            ctx.params["read"] = ReadOptions(take("reverse"), take("strip"), take("exclude"))
+        if "ray_timeout" in ctx.params:
+            address, timeout = take("ray"), take("ray_timeout")
+            ctx.params["ray"] = Ray(address, timeout) if address else None
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -99,11 +116,11 @@ def patch_argument(metavar: str = "[NAME]") -> Callable[[Callable[..., Any]], Ca
 
 
 def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from vpq.stack.listing import listed
+    from vpq.commands.series import series
 
     given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
     with suppress(VpqError, OSError):
         return [
-            name for name in listed(Settings(**given).with_defaults()) if name.startswith(typed)
+            name for name in series(Settings(**given).with_defaults()) if name.startswith(typed)
         ]
     return []

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from vpq.cli.options import Ray
 from vpq.cli.terminal import say, say_json
 from vpq.errors import some
 from vpq.report import outcome as states
 from vpq.report.outcome import Outcome
 from vpq.report.report import Failure, Report
+from vpq.settings import Settings
 
 COLOURS = {
     **dict.fromkeys((states.APPLIED, states.PRESENT), "green"),
@@ -26,6 +28,12 @@ def reported(action: Callable[[], Report], show: Callable[[Report], None], as_js
     display(report)
 
 
+def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool) -> None:
+    from vpq.cli import cluster
+
+    cluster.on_cluster(settings, ray, arguments, as_json)
+
+
 def show_status(report: Report) -> None:
     say(f"vLLM {report.version or 'of unknown version'} in {report.tree}")
     if report.series:
@@ -39,7 +47,7 @@ def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply
     for patch in report.popped:
         if patch.state == states.LOST:
             _row("forgot", patch, patch.reason)
-        elif patch.state == states.APPLIED or not states.is_settled(patch):
+        elif states.is_in_tree(patch):
             _row("would pop" if report.is_dry_run else "popped", patch)
         else:
             _row("left", patch, f"{patch.state}; vpq had not applied it")

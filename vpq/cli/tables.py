@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from vpq.carry.column import BLOCKED, DRIFTED, EXACT, MERGED
 from vpq.carry.matrix import Matrix
-from vpq.carry.rebase import Rebased
 from vpq.cli.terminal import safe, say, styled
-from vpq.report.outcome import CONFLICT, DISABLED, NOT_NEEDED
+from vpq.commands.rebase import Rebased
+from vpq.report.outcome import BLOCKED, CONFLICT, DISABLED, DRIFTED, EXACT, MERGED, NOT_NEEDED
 
 _LOOKS = {
     EXACT: ("=", "green"),
@@ -68,10 +67,11 @@ def show_rebase(result: Rebased) -> None:
     """Markdown that also reads well as it is, for the description of a pull request."""
     say(f"Rebase the series from vLLM {result.source} to {result.version}")
     say("")
-    for patch in result.patches:
+    for new in result.patches:
+        patch = new.outcome
         reason = f" ({_plain(patch.reason)})" if patch.reason and patch.state != CONFLICT else ""
-        say(f"- {_plain(patch.name)}: {'dropped, ' * patch.is_dropped}{patch.state}{reason}")
-        for note in patch.notes if patch.text is not None or result.is_dry_run else ():
+        say(f"- {_plain(patch.name)}: {'dropped, ' * new.is_dropped}{patch.state}{reason}")
+        for note in patch.notes if new.text is not None or result.is_dry_run else ():
             say(f"  - {_plain(note.strip())}")
 
 

@@ -1,4 +1,4 @@
-"""Reading one hunk: find where its body really ends, mend it, and hand it to unidiff.
+"""Reading one hunk: find where its body really ends, and mend it.
 
 unidiff, git and GNU patch all trust the counts in the `@@` line, and so drop the last lines of
 a hunk whose count is too small. Here the body decides, and the counts are evidence.
@@ -6,9 +6,6 @@ a hunk whose count is too small. Here the body decides, and the counts are evide
 
 import re
 from collections.abc import Sequence
-
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchSet
 
 from vpq.diff.model import ADDED, CONTEXT, REMOVED, Hunk, Line, Shortfall
 from vpq.errors import InputError
@@ -142,29 +139,17 @@ def _with_overflow(lines: Sequence[str], end: int) -> int:
 
 
 def _parse_body(lines: Sequence[str], at: int, end: int) -> tuple[Line, ...]:
-    body = [_mended(line) for line in lines[at + 1 : end]]
-    old, new = _counts(body)
-    if not any(line[0] in "+-" for line in body):
-        raise InputError(f"line {at + 1}: the hunk changes nothing", _GET_IT_AGAIN)
-    try:
-        [[parsed]] = PatchSet(["--- a\n", "+++ b\n", f"@@ -1,{old} +1,{new} @@\n", *body])
-    except UnidiffParseError as error:
-        raise InputError(f"line {at + 1}: the hunk is malformed ({error})", _GET_IT_AGAIN) from None
     result: list[Line] = []
-    for line in parsed:
-        if line.line_type != "\\":
-            result.append((line.line_type, line.value))
+    for line in lines[at + 1 : end]:
+        if line[0] != "\\":  # Editors strip the space from a blank line of context.
+            result.append((line[0], line[1:]) if line[0] in " +-" else (CONTEXT, line))
         elif result:
             result[-1] = (result[-1][0], result[-1][1].removesuffix("\n"))
+    if all(tag == CONTEXT for tag, _ in result):
+        raise InputError(f"line {at + 1}: the hunk changes nothing", _GET_IT_AGAIN)
     hunk = Hunk(tuple(result))
     if not all(text.endswith("\n") for text in hunk.old[:-1] + hunk.new[:-1]) or not all(
         text for _, text in result
     ):
         raise InputError(f"line {at + 1}: a 'No newline' mark is out of place", _GET_IT_AGAIN)
     return hunk.lines
-
-
-def _mended(line: str) -> str:
-    if line[0] == "\\":
-        return "\\ No newline at end of file\n"  # diff translates this text.
-    return line if line[0] in " +-" else CONTEXT + line

@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 
+from vpq.diff.compare import compare
 from vpq.diff.model import FileDiff, Hunk, Patch
 from vpq.diff.quoting import quote
+from vpq.diff.readback import reads_back
+from vpq.errors import Refusal
+from vpq.source import Files
 from vpq.text import encode, plain_mode
 
 
 def render_patch(patch: Patch) -> bytes:
     return encode(patch.header + "".join(line for file in patch.files for line in _file(file)))
+
+
+def diff_of(before: Files, after: Files, header: str = "") -> bytes:
+    diffs = (compare(path, before[path], after[path]) for path in sorted(after))
+    return render_patch(
+        Patch(header, tuple(d for d in diffs if d.hunks or d.old_mode != d.new_mode))
+    )
 
 
 def _file(file: FileDiff) -> Iterator[str]:
@@ -33,10 +44,13 @@ def _file(file: FileDiff) -> Iterator[str]:
         return
     if file.blob_ids:
         yield f"index {'..'.join(file.blob_ids)}\n"
-    yield f"--- {quote(f'a/{old}') if old else '/dev/null'}\n"
-    yield f"+++ {quote(f'b/{new}') if new else '/dev/null'}\n"
-    for hunk in file.hunks:
-        yield from _hunk(hunk)
+    text = f"--- {quote(f'a/{old}') if old else '/dev/null'}\n"
+    text += f"+++ {quote(f'b/{new}') if new else '/dev/null'}\n"
+    text += "".join(line for hunk in file.hunks for line in _hunk(hunk))
+    if all(hunk.old_start is not None for hunk in file.hunks) and not reads_back(text, file.hunks):
+        cause = f"the diff that vpq made of {file.path} does not read back, and was not written"
+        raise Refusal(cause, "this is a bug in vpq: please report it")
+    yield text
 
 
 def _mode(mode: int | None) -> str:

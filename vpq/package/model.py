@@ -53,6 +53,10 @@ class Package(NamedTuple):
         usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", self.name)
         return Path(os.path.expanduser(os.environ.get(self.cache_variable) or usual))
 
+    def filled_caches(self) -> list[Path]:
+        caches = (self.cache_root / name for name in self.stale_caches)
+        return [c for c in caches if os.access(c, os.R_OK) and c.is_dir() and os.listdir(c)]
+
     def contains(self, path: str) -> bool:
         """Is the path part of an install?"""
         return path.startswith(self.folder)

@@ -37,6 +37,9 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()
     hunks: tuple[dict[str, Any], ...] = ()
 
+    def restated(self, state: str, reason: str) -> "Outcome":
+        return self._replace(state=state, reason=reason, notes=())
+
 
 def is_settled(patch: Outcome) -> bool:
     """Is there nothing left to do for this patch?"""

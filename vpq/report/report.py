@@ -1,6 +1,7 @@
 """What a command found or did: each patch's state, and the tree's fingerprint."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import Refusal
@@ -65,7 +66,16 @@ def changed_files(patches: Iterable[Outcome]) -> list[str]:
     return sorted({path for patch in inside for path in patch.files})
 
 
-def fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:
+def report_on(
+    source: Source, version: str | None, series: Path | None, patches: Iterable[Outcome]
+) -> Report:
+    rows = tuple(patches)
+    return Report(
+        None, version, str(series) if series else None, _fingerprint(version, rows, source), rows
+    )
+
+
+def _fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:
     package = source.package
     rows = (
         f"{path}\0{digest_of(source.read(path)) or ''}\n"

@@ -14,10 +14,6 @@ class NoSeries(InputError):
     pass
 
 
-class NoFolder(Refusal):
-    pass
-
-
 def bundled_root() -> Path:
     """Inside the package once vpq is installed, and beside it in vpq's own checkout."""
     package = Path(__file__).parents[1]
@@ -43,6 +39,13 @@ def series_root(settings: Settings, create: bool = False) -> Path:
         "there is no series/ folder here or above",
         "give --series DIR, try --series bundled, or start one with `vpq new` or `vpq import`",
     )
+
+
+def series_root_if_any(settings: Settings) -> Path | None:
+    try:
+        return series_root(settings)
+    except NoSeries:
+        return None
 
 
 def choose_series(settings: Settings, version: str | None, create: bool = False) -> Series:
@@ -101,7 +104,7 @@ def _folder_for(root: Path, version: str, create: bool) -> Path:
     if not folders:
         raise NoSeries(f"{root} holds no series", _available(folders))
     nearest = max((each for each in by_version if each < wanted), default=min(by_version))
-    raise NoFolder(
+    raise Refusal(
         f"{root} has no series for vLLM {version}; {_available(folders)}",
         f"`vpq rebase {version}` carries the nearest one over; --from {nearest} uses it as it is",
     )

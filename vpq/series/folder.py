@@ -8,10 +8,13 @@ from pathlib import Path
 from vpq.errors import InputError, Refusal, some
 from vpq.series.order import ORDER_FILE, Order, parse_order
 from vpq.series.patchfile import PatchFile, read_patch_bytes
+from vpq.settings import Settings
 from vpq.text import File
 from vpq.versions import is_version
 
 PATCH_SUFFIXES = (".patch", ".diff", ".patch.gz", ".diff.gz")
+# Files of a series that are to be written, or deleted.
+Writes = dict[Path, File | None]
 
 
 class Series:
@@ -58,6 +61,13 @@ class Series:
             found += (f"../common/{name}" for name in _patch_files(self.root / "common"))
         return [name for name in found if name not in listed and not self.sharers(name)]
 
+    def warn_of_strays(self, settings: Settings) -> None:
+        if unlisted := self.unlisted():
+            settings.listener.warn(f"no order file lists {some(unlisted)} in {self.folder}")
+        used = {name for listing in self.order.listings for _, name in listing.guards}
+        if unknown := sorted(set(settings.with_guards) - used):
+            settings.listener.warn(f"no patch has the guard {some(unknown)}")
+
     def sharers(self, name: str) -> list[str]:
         """The other versions that list the same file."""
         path = self.path_of(name)
@@ -75,24 +85,24 @@ class Series:
             raise Refusal(f"{name} exists already, as {self.path_of(name)}", "choose another name")
         return name
 
-    def check_writable(self, force: bool, name: str | None = None) -> None:
+    def check_writable(self, any_folder: bool, name: str | None = None) -> None:
         if self.is_bundled:
             raise Refusal(
                 "the bundled series is never written",
                 "copy a patch into your own series with `vpq import bundled:NAME`",
             )
-        if self.is_foreign and not force:
+        if self.is_foreign and not any_folder:
             raise Refusal(
                 f"this would write into the series for {self.version}, which is another version",
                 "`vpq rebase` makes a series for this one; --force writes there all the same",
             )
-        if name and not force and (others := self.sharers(name)):
+        if name and not any_folder and (others := self.sharers(name)):
             raise Refusal(f"{name} is shared with {some(others)}", "--force changes it for all")
 
-    def order_write(self, order: Order) -> dict[Path, File | None]:
+    def order_write(self, order: Order) -> Writes:
         return {self.path_of(ORDER_FILE): self._like(ORDER_FILE, order.render())}
 
-    def patch_write(self, name: str, data: bytes) -> dict[Path, File | None]:
+    def patch_write(self, name: str, data: bytes) -> Writes:
         return {self.path_of(name): self._like(name, data)}
 
     def _like(self, name: str, data: bytes) -> File:

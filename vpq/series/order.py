@@ -34,6 +34,13 @@ class Listing(NamedTuple):
             return False
         return not wanted or any(name in active for name in wanted)
 
+    def enabling(self, active: Collection[str]) -> frozenset[str]:
+        """The guards nearest to `active` under which this patch is enabled."""
+        if self.is_enabled(active):
+            return frozenset(active)
+        wanted = [name for sign, name in self.guards if sign == "+"][:1]
+        return frozenset({*active, *wanted} - {name for sign, name in self.guards if sign == "-"})
+
 
 class Order(NamedTuple):
     lines: tuple[tuple[str, Listing | None], ...] = ()

@@ -44,8 +44,12 @@ class PatchFile:
         return split_header(self.data, self.name)
 
     @property
+    def has_diff(self) -> bool:
+        return bool(self.parts[1])
+
+    @property
     def header(self) -> str:
-        return self.patch.header if self.parts[1] else self.parts[0]
+        return self.patch.header if self.has_diff else self.parts[0]
 
     @cached_property
     def headers(self) -> "Headers":

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from vpq.errors import InputError
 from vpq.report.report import JSON_FORMAT
-from vpq.series.choose import NoSeries, series_root
+from vpq.series.choose import series_root_if_any
 from vpq.series.folder import every_series
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
@@ -48,6 +48,11 @@ class Answer(NamedTuple):
     def fingerprint(self) -> str | None:
         return self.report.get("fingerprint")
 
+    def as_json(self) -> dict[str, object]:
+        return self.report | {
+            key: value for key, value in self._asdict().items() if key != "report"
+        }
+
 
 class ClusterReport(NamedTuple):
     answers: tuple[Answer, ...]
@@ -63,20 +68,13 @@ class ClusterReport(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         is_agreed = not self.failed and len(self.fingerprints) == 1
-        nodes = [
-            {
-                **a.report,
-                "node": a.node,
-                "address": a.address,
-                "exit_code": a.exit_code,
-                "messages": a.messages,
-            }
-            for a in self.answers
-        ]
-        fingerprint = min(self.fingerprints) if is_agreed else None
+        mark, nodes = (
+            min(self.fingerprints) if is_agreed else None,
+            [a.as_json() for a in self.answers],
+        )
         return {
             "format": JSON_FORMAT,
-            "fingerprint": fingerprint,
+            "fingerprint": mark,
             "dry_run": self.is_dry_run,
             "nodes": nodes,
         }
@@ -180,11 +178,7 @@ def _bundle(settings: Settings) -> tuple[bytes, list[str]]:
             package = Path(str(spec.origin)).parent
             for path in package.rglob("*.py"):
                 bundle.write(path, f"code/{path.relative_to(package.parent)}")
-        try:
-            root = series_root(settings)
-        except NoSeries:
-            root = None
-        if root:
+        if root := series_root_if_any(settings):
             names = ((s.folder, n) for s in every_series(root) for n in (ORDER_FILE, *s.names))
             for file in sorted({os.path.normpath(folder / name) for folder, name in names}):
                 bundle.write(file, f"patches{file}")

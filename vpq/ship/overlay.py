@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.stack.stack import Files
+from vpq.source import Files
 from vpq.text import File, digest, digest_of
 from vpq.tree import disk
 from vpq.tree.files import Tree

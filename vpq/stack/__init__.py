@@ -1,1 +1,1 @@
-"""The stack of patches on a tree. Each command plans in memory, and commits once."""
+"""A stack of patches on a source, and evaluating a series. Nothing here writes a file."""

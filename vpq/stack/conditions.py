@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from vpq.check.diagnostic import Diagnostic, Objection
 from vpq.diff.model import Patch
-from vpq.series.headers import Condition
+from vpq.series.headers import Condition, Headers
 from vpq.source import Source
 from vpq.text import decode, encode, squeezed
 
@@ -45,6 +45,30 @@ def marker_problems(
                 yield Diagnostic(Objection.MARKER_ALONE, (marker.path, text))
             elif after and _count(text, paths, after) != wanted:
                 yield Diagnostic(Objection.MARKER_LOST, (marker.path, text))
+
+
+def moved_conditions(
+    headers: Headers, old: Patch, new: Patch, source: Source
+) -> dict[tuple[str, Condition], str]:
+    """The new path of each condition whose file has moved, for `with_moved_paths`."""
+    moved: dict[tuple[str, Condition], str] = {}
+    for marker in headers.markers:
+        paths = (file.path for file in new.files)
+        homes = [p for p in paths if all(times_added(text, p, new) > 0 for text in marker.texts)]
+        if homes and marker.path not in homes:
+            moved["marker", marker] = homes[0]
+    for condition in headers.applies_if:
+        if path := moved_to(condition, source):
+            moved["applies-if", condition] = path
+    # A fix that is not in yet can't be searched for, so its file follows the others.
+    renames = {condition.path: path for (_, condition), path in moved.items()}
+    was, now = ({file.path for file in each.files} for each in (old, new))
+    if len(was - now) == len(now - was) == 1:
+        renames.setdefault((was - now).pop(), (now - was).pop())
+    for condition in headers.fixed_if:
+        if condition.path in renames and not source.exists(condition.path):
+            moved["fixed-if", condition] = renames[condition.path]
+    return moved
 
 
 def times_added(text: str, path: str, patch: Patch) -> int:

@@ -8,11 +8,10 @@ from vpq.diff.parse import parse_patch
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal, some
 from vpq.merge.marks import has_marks
+from vpq.merge.result import PatchResult
 from vpq.merge.transplant import transplant
 from vpq.report.describe import describe_hunk
-from vpq.source import Overlay, Source
-from vpq.stack.judge import Verdict
-from vpq.stack.stack import Files
+from vpq.source import Files, Overlay, Source
 from vpq.text import File, blob_id
 
 _CONTEXTS = (3, 6, 10)
@@ -45,12 +44,14 @@ def check_no_marks(before: Source, after: Files, then: str) -> None:
         raise Refusal(f"conflict marks remain in {some(marked)}", f"edit them out, then {then}")
 
 
-def check_nothing_vanishes(failed: Verdict, before: Source, after: Files, hint: str) -> None:
+def check_nothing_vanishes(
+    name: str, failed: PatchResult, before: Source, after: Files, hint: str
+) -> None:
     """Some conflicts, such as a rename of a missing file, leave no marks to be edited out."""
     changed = {*failed.changes, *(p for p, file in after.items() if file != before.read(p))}
-    if unmarked := [e for e in failed.placements if e.is_conflict and e.path not in (*changed, "")]:
+    if unmarked := [hunk for hunk in failed.conflicts if hunk.path not in changed]:
         raise Refusal(
-            f"this would drop a part of {failed.outcome.name} that conflicts",
+            f"this would drop a part of {name} that conflicts",
             f"make that change by hand; {hint}",
             details=(line for each in unmarked for line in describe_hunk(each)),
         )
@@ -65,8 +66,8 @@ def _is_binary(file: File | None) -> bool:
 
 
 def _proven(before: Source, old_path: str, path: str, new: File | None) -> FileDiff:
-    for diff, is_blind in _forms(old_path, path, before.read(old_path), new):
-        if _round_trips(diff, is_blind, before, {old_path: None, path: new}):
+    for diff, by_context in _forms(old_path, path, before.read(old_path), new):
+        if _round_trips(diff, by_context, before, {old_path: None, path: new}):
             return diff
     raise Refusal(
         f"the change to {path} can't be written as a diff that gives it back",
@@ -85,13 +86,13 @@ def _forms(
     yield diff._replace(blob_ids=(old_id, new_id)), False
 
 
-def _round_trips(diff: FileDiff, is_blind: bool, before: Source, after: Files) -> bool:
+def _round_trips(diff: FileDiff, by_context: bool, before: Source, after: Files) -> bool:
     try:
         [read] = parse_patch(render_patch(Patch("", (diff,))), diff.path).files
     except InputError:
         return False
     hunks = (
-        h._replace(old_start=None, new_start=None) if is_blind and h.old_start else h
+        h._replace(old_start=None, new_start=None) if by_context and h.old_start else h
         for h in read.hunks
     )
     patch = Patch(

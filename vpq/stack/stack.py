@@ -1,157 +1,140 @@
-"""A tree's stack in memory. Any height of it can be rebuilt from originals and recorded changes."""
+"""An immutable stack of patches. Any height can be rebuilt from the originals and the deltas."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from vpq.paths import is_junk
-from vpq.source import Overlay
+from vpq.errors import Refusal
+from vpq.report.outcome import Outcome, is_settled
+from vpq.source import Files, Overlay, Source
+from vpq.stack.delta import Change, Content, changes_between, content_of, replayed
 from vpq.text import File, digest, digest_of
-from vpq.tree.delta import delta, replayed
-from vpq.tree.files import Tree, read_file
-from vpq.tree.identity import Stamp, stamp_of
-from vpq.tree.snapshot import SNAPSHOT_FILE, Snapshot
-from vpq.tree.state import (
-    STATE_FILE,
-    Change,
-    Content,
-    Entry,
-    State,
-    damaged,
-    load_state,
-    original_name,
-)
 
-Files = Mapping[str, File | None]
+if TYPE_CHECKING:
+    from vpq.stack.plan import Plan
 
 
-class Stack:
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.recorded = load_state(tree.root)
-        # All of the state but its entries and originals, which change too often to copy.
-        self.state = self.recorded or State(None, Stamp(), (), {})
-        self.entries = list(self.state.entries)
-        self.originals = dict(self.state.originals)
-        self.unsaved_originals: dict[str, File | None] = {}
-        # The tree as it will be once this stack is committed.
-        self.files = Overlay(tree)
-        self.has_snapshot = bool(self.recorded) and (tree.root / SNAPSHOT_FILE).exists()
-        # After a pull, the snapshot would take upstream's commits for edits.
-        head = self.state.stamp.head if self.has_snapshot and not self.state.is_capturing else None
-        self.is_snapshot_overtaken = bool(head) and stamp_of(tree).head not in (head, None)
-        self.has_snapshot &= not self.is_snapshot_overtaken
-        self.unsaved_snapshot: bytes | None = None
+class Entry(NamedTuple):
+    """A patch on the stack, with its bytes and options as they were when it was pushed."""
 
-    @cached_property
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.tree)
+    outcome: Outcome
+    data: bytes
+    options: str
+    changes: dict[str, Change]
+    # A patch that was passed over has no changes, but the digests of the files that decided that.
+    seen: dict[str, str | None]
+
+    @property
+    def name(self) -> str:
+        return self.outcome.name
+
+
+class Stack(NamedTuple):
+    # The files with no patch on, and with all of them on.
+    bottom: Overlay
+    top: Overlay
+    # The files that some entry changes are *held*. This is what each of them is at the bottom.
+    originals: Mapping[str, Content]
+    entries: tuple[Entry, ...] = ()
+    # What it was pushed for, and whether nothing of the series was left to push.
+    version: str | None = None
+    guards: tuple[str, ...] = ()
+    is_complete: bool = False
+    # The top patch is open for editing, so every edit in the tree belongs to it.
+    is_open: bool = False
+
+    @classmethod
+    def on(cls, source: Source) -> "Stack":
+        return cls(Overlay(source), Overlay(source), {})
+
+    def push(self, entry: Entry, changes: Files) -> "Stack":
+        before = {path: self.top.read(path) for path in changes}
+        entries = (*self.entries, entry._replace(changes=changes_between(before, changes)))
+        top = self.top.updated(changes)
+        return self.holding(before)._replace(top=top, entries=entries, is_open=False)
+
+    def pop_to(self, height: int) -> "Stack":
+        if height == len(self.entries):
+            return self
+        expected = self.expected()
+        files = self.files_at(height, {p for entry in self.entries[height:] for p in entry.changes})
+        for path, file in files.items():
+            # A mode that no patch changed is the user's, and may have been set since the push.
+            if file and file.mode == expected[path].mode and (now := self.top.read(path)):
+                files[path] = File(file.data, now.mode)
+        held = {path: self.originals[path] for e in self.entries[:height] for path in e.changes}
+        lower = self._replace(entries=self.entries[:height], originals=held)
+        return lower.with_files(files)._replace(is_complete=False, is_open=False)
+
+    def restack(self, plan: "Plan", start: int = 0, stop: int | None = None) -> "Stack":
+        """Keep `start` entries, and push the plan's patches from there in place of the rest."""
+        stack = self.pop_to(start)
+        for patch in plan.patches[start:stop]:
+            stack = plan.push(stack, patch)
+            if plan.stops_at_conflict and not is_settled(stack.entries[-1].outcome):
+                break
+        return stack
+
+    def holding(self, originals: Files) -> "Stack":
+        """Also hold these files, unless they are held already."""
+        new = {path: file for path, file in originals.items() if path not in self.originals}
+        if not new:
+            return self
+        held = {**self.originals, **{path: content_of(file) for path, file in new.items()}}
+        return self._replace(bottom=self.bottom.updated(new), originals=held)
+
+    def with_files(self, files: Files) -> "Stack":
+        """Overwrite files in no patch's name."""
+        unheld = {path: file for path, file in files.items() if path not in self.originals}
+        return self._replace(bottom=self.bottom.updated(unheld), top=self.top.updated(files))
+
+    def with_entry(self, height: int, entry: Entry) -> "Stack":
+        return self._replace(entries=(*self.entries[:height], entry, *self.entries[height + 1 :]))
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.entries]
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return tuple(entry.outcome for entry in self.entries)
 
     def expected(self) -> dict[str, Content]:
-        """What each file that the stack holds should be now."""
-        changes = ((p, change) for entry in self.entries for p, change in entry.changes.items())
-        return {path: change.after for path, change in changes}
+        """What each held file should be at the top."""
+        return {p: change.after for entry in self.entries for p, change in entry.changes.items()}
 
     def altered(self) -> dict[str, str | None]:
         """The digest that each held file should have, where that is not its original's."""
         expected = ((path, content.digest) for path, content in self.expected().items())
         return {path: known for path, known in expected if known != self.originals[path].digest}
 
-    def edited_held(self) -> list[str]:
+    def edited(self) -> list[str]:
+        """The held files that are not as the patches left them."""
         return [path for path, content in self.expected().items() if self._differs(path, content)]
 
-    def edited_others(self) -> list[str]:
-        """What the snapshot shows to have changed in files that no patch holds, junk aside."""
-        changed = self.snapshot.changed if self.has_snapshot else []
-        others = [path for path in changed if path not in self.originals and not is_junk(path)]
-        new = [path for path in others if self.tree.is_git and self.snapshot.is_new(path)]
-        if not new:
-            return others
-        from vpq.tree.git import Git
-
-        return sorted(set(others) - set(Git(self.tree.root).ignored(new)))
-
-    def edited(self) -> list[str]:
-        return sorted([*self.edited_held(), *self.edited_others()])
+    def at(self, height: int) -> Overlay:
+        return Overlay(self.top, self.files_at(height, self.originals))
 
     def files_at(self, height: int, paths: Iterable[str]) -> dict[str, File | None]:
-        """Held files as they are with `height` patches on."""
         history: dict[str, list[Change]] = {path: [] for path in paths}
         for entry in self.entries[:height]:
             for path in entry.changes.keys() & history.keys():
                 history[path].append(entry.changes[path])
-        return {path: self._rebuilt(path, changes) for path, changes in history.items()}
-
-    def at(self, height: int) -> Overlay:
-        return Overlay(self.files, self.files_at(height, self.originals))
-
-    def hold(self, path: str, original: File | None) -> None:
-        if path not in self.originals:
-            self.originals[path] = _content(original)
-            self.unsaved_originals[path] = original
-
-    def push(self, entry: Entry, changes: Files) -> None:
-        before = {path: self.files.read(path) for path in changes}
-        for path, file in before.items():
-            self.hold(path, file)
-        self.entries.append(entry._replace(changes=changes_between(before, changes)))
-        self.files.changes = {**self.files.changes, **changes}
-        self.has_snapshot = False
-
-    def pop_to(self, height: int) -> None:
-        if height == len(self.entries):
-            return
-        expected = self.expected()
-        undone = {path for entry in self.entries[height:] for path in entry.changes}
-        for path, file in self.files_at(height, undone).items():
-            now = self.files.read(path)
-            # A mode that no patch changed is the user's, and may have been set since.
-            is_users = file and now and file.mode == expected[path].mode
-            kept = File(file.data, now.mode) if file and now and is_users else file
-            self.files.changes = {**self.files.changes, path: kept}
-        del self.entries[height:]
-        for path in undone - self.expected().keys():
-            del self.originals[path]
-        self.has_snapshot = False
-
-    def forget(self) -> None:
-        self.entries, self.originals, self.has_snapshot = [], {}, False
-        self.state = State(None, Stamp(), (), {}, self.state.guards)
+        return {path: self._replayed(path, changes) for path, changes in history.items()}
 
     def _differs(self, path: str, content: Content) -> bool:
-        file = self.files.read(path)
-        is_executable = bool(content.mode & 0o100)
-        mode_matters = is_executable != bool(self.originals[path].mode & 0o100)
-        is_mode_lost = file is not None and mode_matters and file.executable != is_executable
+        file, is_executable = self.top.read(path), bool(content.mode & 0o100)
+        is_mode_patched = is_executable != bool(self.originals[path].mode & 0o100)
+        is_mode_lost = file is not None and is_mode_patched and file.executable != is_executable
         return is_mode_lost or digest_of(file) != content.digest
 
-    def _rebuilt(self, path: str, changes: list[Change]) -> File | None:
-        original = self._original(path)
+    def _replayed(self, path: str, changes: list[Change]) -> File | None:
+        original = self.bottom.read(path)
         if not changes or changes[-1].after.digest is None:
             return None if changes else original
         data = original.data if original else b""
         for change in changes:
             data = replayed(data, change.delta)
-        file = File(data, changes[-1].after.mode)
-        if digest(file.data) != changes[-1].after.digest:
-            raise damaged(self.tree.root, STATE_FILE)
-        return file
-
-    def _original(self, path: str) -> File | None:
-        content = self.originals[path]
-        if path in self.unsaved_originals or content.digest is None:
-            return self.unsaved_originals.get(path)
-        file = read_file(self.tree.root / original_name(path))
-        if file is None or digest(file.data) != content.digest:
-            raise damaged(self.tree.root, original_name(path))
-        return File(file.data, content.mode)
-
-
-def changes_between(before: Files, after: Files) -> dict[str, Change]:
-    def data(file: File | None) -> bytes:
-        return file.data if file else b""
-
-    return {p: Change(_content(f), delta(data(before[p]), data(f))) for p, f in after.items()}
-
-
-def _content(file: File | None) -> Content:
-    return Content(digest(file.data), file.mode) if file else Content(None)
+        if digest(data) != changes[-1].after.digest:
+            cause = f"vpq's state is damaged: its record of {path} does not add up"
+            raise Refusal(cause, "delete .vpq; the patches then count as `present`, and stay in")
+        return File(data, changes[-1].after.mode)

@@ -1,1 +1,1 @@
-"""A vLLM tree on disk: finding it, its state, and the one transaction that writes to it."""
+"""A tree on disk: finding it, reading it, and the one transaction that writes to it."""

@@ -50,6 +50,14 @@ def stage(path: str, file: File, owner_from: str | None) -> str:
     return temporary
 
 
+def publish(path: str, file: File) -> None:
+    """Write one file, whole or not at all."""
+    draft = stage(path, file, None)
+    flush([draft])
+    os.replace(draft, path)
+    flush([os.path.dirname(path)])
+
+
 def missing_folders(root: Path, paths: Iterable[str]) -> list[str]:
     """Outermost first."""
     missing: set[str] = set()

@@ -3,15 +3,16 @@
 import errno
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from vpq.errors import Refusal
+from vpq.errors import InputError, Refusal
 from vpq.package.model import Package
 from vpq.paths import is_junk, is_off_limits
 from vpq.source import Source
 from vpq.text import File
+from vpq.tree.git import Git
 from vpq.tree.record import Record, find_dist_info
 
 
@@ -40,6 +41,14 @@ class Tree(Source):
     @cached_property
     def is_git(self) -> bool:
         return not self.is_install and (self.root / ".git").exists()
+
+    @property
+    def git(self) -> Git:
+        if not self.is_git:
+            raise InputError(
+                f"{self.root} is not a git checkout", "get one with `vpq checkout --git`"
+            )
+        return Git(self.root)
 
     @cached_property
     def is_whole_source(self) -> bool:
@@ -80,11 +89,11 @@ class Tree(Source):
         return sorted(path for path, _ in self.walk() if not is_junk(path))
 
     def walk(
-        self, skipped: Collection[Path] = (), with_links: bool = False
+        self, skipped: Path | None = None, with_links: bool = False
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every file outside the junk folders, environments and `skipped`."""
         pending = ["" if self.is_source else self.package.folder]
-        unwanted = {str(path) for path in skipped}
+        unwanted = skipped and str(skipped.resolve())
         while pending:
             folder = pending.pop()
             with os.scandir(f"{self.root}/{folder}") as listing:
@@ -98,7 +107,7 @@ class Tree(Source):
                 elif entry.is_symlink():
                     if entry.is_file() if self._is_installed_link(path) else with_links:
                         yield path, entry
-                elif entry.is_dir() and not is_junk(path) and entry.path not in unwanted:
+                elif entry.is_dir() and not is_junk(path) and entry.path != unwanted:
                     pending.append(f"{path}/")
 
     def relative(self, given: str) -> str:
@@ -112,6 +121,11 @@ class Tree(Source):
             if inside and self.covers(inside) and not is_off_limits(inside):
                 return inside
         raise Refusal(f"{given} is not in the vLLM at {self.root}", "name it like vllm/envs.py")
+
+    def is_shared(self, path: str) -> bool:
+        """Would a write in place also change another file, such as one in uv's cache?"""
+        full = f"{self.root}/{path}"
+        return os.path.islink(full) or (os.path.exists(full) and os.stat(full).st_nlink > 1)
 
     def is_foreign_link(self, path: str) -> bool:
         return os.path.islink(f"{self.root}/{path}") and not self._is_installed_link(path)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vpq.text import decode, digest
 from vpq.tree.files import Tree, read_file
+from vpq.tree.git import GitError
 from vpq.versions import is_version, local_without_vpq, normalized, ordered, public
 
 _ASSIGNMENT = re.compile(r"""(?m)^__version__(?: *= *version)?(?:: *str)? *= *["']([^"']+)["']""")
@@ -45,10 +46,8 @@ def described_version(tree: Tree, commit: str = "HEAD") -> str | None:
 
 def nearest_tag(tree: Tree, commit: str) -> list[str] | None:
     """The tag's name, the distance from it, and the commit's short id."""
-    from vpq.tree.git import Git, GitError
-
     try:
-        described = Git(tree.root).text("describe", "--tags", "--long", "--match=v[0-9]*", commit)
+        described = tree.git.text("describe", "--tags", "--long", "--match=v[0-9]*", commit)
     except GitError:
         return None
     return described.rsplit("-", 2)

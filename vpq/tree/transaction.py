@@ -13,14 +13,16 @@ import json
 import os
 import signal
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import Refusal, explained, some
+from vpq.settings import Listener
 from vpq.text import File, digest_of
 from vpq.tree import disk
 from vpq.tree.files import read_file
+from vpq.tree.lock import locked
 
 JOURNAL = ".vpq-journal"
 _DRAFT = ".vpq-journal-draft"
@@ -122,8 +124,14 @@ def is_interrupted(root: Path) -> bool:
     return os.path.exists(f"{root}/{JOURNAL}") or os.path.exists(f"{root}/{_DRAFT}")
 
 
-def recover(root: Path) -> str | None:
-    """Put right what an interrupted command left, and say how."""
+def claim(root: Path, locks: ExitStack, listener: Listener) -> None:
+    """Take a folder's lock, and put right what a dead process left there."""
+    locks.enter_context(locked(root, listener))
+    if outcome := _recover(root.resolve()):
+        listener.note(f"recovered: {outcome}")
+
+
+def _recover(root: Path) -> str | None:
     if draft := read_file(root / _DRAFT):
         try:
             # A draft that is cut short was the only thing written.

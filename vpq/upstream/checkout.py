@@ -11,6 +11,7 @@ from vpq.errors import InputError, Refusal
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import without_credentials
+from vpq.tree.git import Git, GitError
 from vpq.upstream.index import Index
 from vpq.upstream.members import unpack_sdist, unpack_wheel
 from vpq.upstream.release import ReleaseSource
@@ -31,7 +32,7 @@ def check_out_release(
     with _new_folder(destination) as draft:
         if python_only:
             what = "the Python files"
-            source = ReleaseSource(index, release.version).installed
+            source = ReleaseSource(settings, release.version).installed
             write_files(source, python_files(source), draft)
             if not (draft / source.package.version_file).exists():
                 metadata = f"Name: {source.package.name}\nVersion: {release.version}\n"
@@ -48,8 +49,6 @@ def check_out_release(
 def check_out_ref(
     settings: Settings, ref: str, repository: str | None, folder: str | None
 ) -> Checkout:
-    from vpq.tree.git import Git, GitError
-
     url = repository or settings.package.repository
     if os.path.isdir(url):
         url = Path(url).absolute().as_uri()

@@ -6,6 +6,7 @@ from vpq.errors import InputError
 from vpq.settings import Settings
 from vpq.text import MAX_PATCH_BYTES
 from vpq.upstream.config import index_config
+from vpq.upstream.http import Client, Unreachable, retrying, shown
 
 _PAGE = re.compile(
     r"(https?://.*/(?:pull/\d+|commit/[0-9a-f]{7,40}))(?:/files|/commits|/changes)?/?"
@@ -13,14 +14,8 @@ _PAGE = re.compile(
 _COMMIT_IN_PULL = re.compile(r"/pull/\d+/(?:commits|changes)/(?=[0-9a-f]{7})")
 
 
-def is_remote(source: str) -> bool:
-    return source.startswith(("pr:", "http://", "https://"))
-
-
 def download_patch(settings: Settings, source: str, repository: str | None) -> tuple[str, bytes]:
     """Where it is from, fit for an `Origin` header, and its bytes."""
-    from vpq.upstream.http import Client, Unreachable, retrying, shown
-
     if source.startswith("pr:"):
         if not re.fullmatch("#?[0-9]+", source[3:]):
             raise InputError(f"{source} is not a pull request", "write it like pr:40932")

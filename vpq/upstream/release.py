@@ -9,19 +9,17 @@ from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.files import Tree
-from vpq.tree.locate import package_folder
 from vpq.upstream.index import Artifact, Index
 from vpq.upstream.members import unpack_sdist
 from vpq.upstream.wheel import WheelSource
-from vpq.versions import is_version, public
 
 
 class ReleaseSource(Source):
     """Nothing is fetched until it is read. Tests and docs count only if `whole`."""
 
-    def __init__(self, index: Index, version: str, whole: bool = False) -> None:
-        super().__init__(index.package)
-        self._index = index
+    def __init__(self, settings: Settings, version: str, whole: bool = False) -> None:
+        super().__init__(settings.package)
+        self._index = Index(settings)
         self._version = version
         self._whole = whole
         self._installed: Source | None = None
@@ -73,14 +71,3 @@ class ReleaseSource(Source):
 
     def _holder(self, path: str) -> Source:
         return self.installed if self.package.contains(path) else self.unpacked
-
-
-def base_source(settings: Settings, base: str, whole: bool = False) -> Source:
-    """What `--base VERSION|DIR` names."""
-    package = settings.package
-    if folder := package_folder(Path(base).resolve(), package.name):
-        return Tree(folder.parent, package)
-    if is_version(base):
-        return ReleaseSource(Index(settings), public(base), whole)
-    cause = f"{base} is neither a version nor a folder that holds {package.folder}"
-    raise InputError(cause, "check --base")

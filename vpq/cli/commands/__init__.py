@@ -1,1 +1,1 @@
-"""One module for each few commands that go together. Only the one in use is loaded."""
+"""The options and help of the commands, in groups. Only the group in use is loaded."""

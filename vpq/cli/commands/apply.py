@@ -6,9 +6,9 @@ from vpq.cli import options
 from vpq.cli.options import command
 from vpq.cli.reports import reported, show_moves
 from vpq.cli.terminal import read_input
+from vpq.commands.apply import apply
 from vpq.series.patchfile import read_patch_bytes
-from vpq.settings import Settings
-from vpq.stack.apply import ApplyOptions, apply
+from vpq.settings import FitOptions, ReadOptions, Settings
 
 
 @command("apply", "vpq apply fix.patch", "git diff v0.18.1 | vpq apply --base 0.18.1 -")
@@ -22,13 +22,9 @@ from vpq.stack.apply import ApplyOptions, apply
 def apply_command(
     settings: Settings,
     patches: tuple[str, ...],
-    reverse: bool,
-    strip: int | None,
-    exclude: tuple[str, ...],
+    read: ReadOptions,
     dry_run: bool,
-    strict: bool,
-    base: str | None,
-    no_checks: bool,
+    fit: FitOptions,
     as_json: bool,
 ) -> None:
     """Apply patch files in one shot: a safe `patch -p1`.
@@ -37,6 +33,5 @@ def apply_command(
     input.
     """
     given = [("stdin", read_input()) if p == "-" else (p, read_patch_bytes(p)) for p in patches]
-    how = ApplyOptions(dry_run, strict, not no_checks, base, reverse, strip, exclude)
-    show = partial(show_moves, verbs=("reversed", "would undo")) if reverse else show_moves
-    reported(lambda: apply(settings, given, how), show, as_json)
+    show = partial(show_moves, verbs=("reversed", "would undo")) if read.reverse else show_moves
+    reported(lambda: apply(settings, given, read, fit, dry_run), show, as_json)

@@ -2,9 +2,12 @@ import click
 
 from vpq.cli.options import command, force_series_option, patch_argument
 from vpq.cli.terminal import read_input, say, say_bytes
+from vpq.commands.delete import delete
+from vpq.commands.files import files
+from vpq.commands.header import change_header, header_of
+from vpq.commands.rename import rename
 from vpq.series.headers import with_field
 from vpq.settings import Settings
-from vpq.stack.manage import change_header, delete, files_of, header_of, rename
 from vpq.text import decode_saved, encode
 
 
@@ -12,7 +15,7 @@ from vpq.text import decode_saved, encode
 @patch_argument()
 def files_command(settings: Settings, name: str | None) -> None:
     """List the files that the top patch, or NAME, changes."""
-    for path in files_of(settings, name):
+    for path in files(settings, name):
         say(path)
 
 
@@ -30,7 +33,7 @@ def header_command(
     replace: bool,
     append: bool,
     fields: tuple[str, ...],
-    force: bool,
+    any_folder: bool,
 ) -> None:
     """Show or change the text above a patch's diff."""
     if edit + replace + append > 1 or not all(":" in field for field in fields):
@@ -50,7 +53,7 @@ def header_command(
             header = with_field(header, field.strip(), value.strip())
         return header
 
-    say(f"wrote the header of {change_header(settings, name, change, force)}")
+    say(f"wrote the header of {change_header(settings, name, change, any_folder)}")
 
 
 @command("rename", "vpq rename fix.patch fix-oom.patch")
@@ -58,13 +61,13 @@ def header_command(
 @click.option("-P", "name", hidden=True)
 @force_series_option
 def rename_command(
-    settings: Settings, names: tuple[str, ...], name: str | None, force: bool
+    settings: Settings, names: tuple[str, ...], name: str | None, any_folder: bool
 ) -> None:
     """Rename the top patch, or NAME."""
     *old, new = (name, *names) if name else names
     if len(old) > 1:
         raise click.UsageError("give NEW, or NAME and NEW")
-    say("renamed {} to {}".format(*rename(settings, old[0] if old else None, new, force)))
+    say("renamed {} to {}".format(*rename(settings, old[0] if old else None, new, any_folder)))
 
 
 @command("delete", "vpq delete -r fix-oom")
@@ -78,5 +81,5 @@ def delete_command(settings: Settings, name: str | None, remove: bool, force: bo
 
     The top patch is popped first. A file that another version lists is always kept.
     """
-    name, is_removed = delete(settings, name, remove, force)
+    name, is_removed = delete(settings, name, remove, any_folder=force, sets_edits_aside=force)
     say(f"deleted {name}" if is_removed else f"took {name} out of the series, and kept its file")

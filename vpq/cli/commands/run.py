@@ -2,10 +2,9 @@ import click
 
 from vpq.cli import options
 from vpq.cli.options import command
+from vpq.commands.run import patched_environment
 from vpq.process import become
-from vpq.settings import Settings
-from vpq.ship.run import patched_environment
-from vpq.stack.push import PushOptions
+from vpq.settings import FitOptions, Settings
 
 
 @command(
@@ -15,13 +14,8 @@ from vpq.stack.push import PushOptions
 )
 @options.command_argument
 @options.fit_options
-def run_command(
-    settings: Settings, words: tuple[str, ...], strict: bool, base: str | None, no_checks: bool
-) -> None:
+def run_command(settings: Settings, words: tuple[str, ...], fit: FitOptions) -> None:
     """Run a command against patched vLLM, and leave the install as it is."""
     if not words:
         raise click.UsageError("give the command after --")
-    become(
-        words,
-        patched_environment(settings, PushOptions(strict=strict, checks=not no_checks, base=base)),
-    )
+    become(words, patched_environment(settings, fit))

@@ -3,6 +3,7 @@ from click.shell_completion import get_completion_class
 
 from vpq.cli.options import command
 from vpq.cli.terminal import say
+from vpq.commands.lint import lint
 from vpq.errors import Refusal, counted
 from vpq.settings import Settings
 
@@ -10,8 +11,6 @@ from vpq.settings import Settings
 @command("lint", "vpq lint --series series/")
 def lint_command(settings: Settings) -> None:
     """Check every order file, patch and header, with no vLLM or network."""
-    from vpq.stack.lint import lint
-
     if problems := lint(settings):
         raise Refusal(f"the series has {counted(len(problems), 'problem')}", details=problems)
     say("the series is well formed")

@@ -1,21 +1,20 @@
 import click
 
-from vpq.cli.options import command, json_option, ray_options
-from vpq.cli.reports import reported, show_status
+from vpq.cli.options import Ray, command, json_option, ray_options
+from vpq.cli.reports import on_cluster, reported, show_status
 from vpq.cli.terminal import say
+from vpq.commands.status import status
+from vpq.commands.verify import verify
 from vpq.settings import Settings
-from vpq.stack.status import status, verify
 
 
 @command("status", "vpq status --venv /opt/venv")
 @json_option
 @ray_options
-def status_command(settings: Settings, as_json: bool, ray: str | None, ray_timeout: float) -> None:
+def status_command(settings: Settings, as_json: bool, ray: Ray | None) -> None:
     """Show the state of every patch, pushed or not."""
     if ray:
-        from vpq.cli.cluster import on_cluster
-
-        on_cluster(settings, ray, ray_timeout, as_json, "status")
+        on_cluster(settings, ray, ["status"], as_json)
     else:
         reported(lambda: status(settings), show_status, as_json)
 
@@ -24,17 +23,15 @@ def status_command(settings: Settings, as_json: bool, ray: str | None, ray_timeo
 @click.option("--expect", metavar="FINGERPRINT", help="Also require this fingerprint.")
 @json_option
 @ray_options
-def verify_command(
-    settings: Settings, expect: str | None, as_json: bool, ray: str | None, ray_timeout: float
-) -> None:
+def verify_command(settings: Settings, expect: str | None, as_json: bool, ray: Ray | None) -> None:
     """Exit 1 unless the tree is fully and exactly patched.
 
     With no series at hand, it goes by the tree's state or a patched wheel's manifest.
     """
     if ray:
-        from vpq.cli.cluster import on_cluster
-
-        on_cluster(settings, ray, ray_timeout, as_json, "verify", expect=expect)
+        on_cluster(
+            settings, ray, ["verify", *([] if expect is None else ["--expect", expect])], as_json
+        )
         return
     reported(lambda: verify(settings, expect), show_status, as_json)
     if not as_json:

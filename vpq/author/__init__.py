@@ -1,0 +1,1 @@
+"""Making patches: from edits in a tree, from diffs, and from commits."""

@@ -1,0 +1,92 @@
+"""Starting a new patch on top of the stack, and getting the tree ready to be edited."""
+
+from pathlib import Path
+
+from vpq.errors import InputError, Refusal, some
+from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT, Outcome, is_in_tree
+from vpq.series.folder import Series, Writes, find_name, stored
+from vpq.series.order import Listing
+from vpq.series.patchfile import PatchFile
+from vpq.stack.plan import Plan, rules_for
+from vpq.stack.stack import Entry, Stack
+from vpq.stack.survey import check_resolved, unchanged_height
+from vpq.store.snapshot import linked_files, take_snapshot
+from vpq.store.store import Store
+from vpq.text import encode
+from vpq.tree.files import Tree
+from vpq.tree.transaction import Transaction
+
+
+def make_room(
+    store: Store, name: str, any_folder: bool, wants_edits: bool = False
+) -> tuple[Stack, Series, str]:
+    """Check that a new patch can go on top. Give the stack below it, its series and its name."""
+    series = store.series_to_edit(create=True)
+    series.check_writable(any_folder)
+    name, patches, stack = series.new_name(name), series.enabled(store.guards), store.stack
+    if store.is_lost and not stack.expected():
+        stack = store.emptied()
+    else:
+        store.check_not_lost()
+        check_resolved(stack)
+        if not wants_edits:
+            store.check_not_edited()
+            if unchanged_height(stack, [], patches) < len(stack.entries):
+                hint = "`vpq push -a` brings the tree in line with the series"
+                raise Refusal("the pushed patches are no longer those of the series", hint)
+    # A push that finds nothing to do records nothing, and the new patch belongs above those.
+    plan = Plan(patches, rules_for(series))
+    for patch in () if stack.entries else patches:
+        higher = plan.push(stack, patch) if patch.has_diff else None
+        if higher is None or higher.entries[-1].outcome.state not in (PRESENT, NOT_NEEDED):
+            break
+        stack = higher
+    return stack._replace(version=store.version, guards=store.guards), series, name
+
+
+def with_blank_patch(
+    stack: Stack, series: Series, name: str, header: str
+) -> tuple[Stack, PatchFile, Writes]:
+    """Put a patch with no diff on top. Also give the series' files that change."""
+    patch = PatchFile(Listing(name), stored(name, encode(header)))
+    below = stack.entries[-1].name if stack.entries else None
+    if below and below not in series.names:
+        raise Refusal(f"the series no longer lists {below}", "run `vpq push -a`")
+    is_last = len(stack.entries) == len(series.enabled(stack.guards))
+    stack = stack.push(Entry(Outcome(name, APPLIED), patch.data, "", {}, {}), {})
+    writes = series.patch_write(name, patch.data)
+    writes |= series.order_write(series.order.inserted_after(below, name))
+    return stack._replace(is_complete=is_last), patch, writes
+
+
+def height_to_edit(stack: Stack, name: str | None) -> int:
+    """The place on the stack of the named patch, or of the top one."""
+    names = stack.names
+    if not names:
+        raise InputError("no patch is pushed", "`vpq push` one, or start one with `vpq new NAME`")
+    height = names.index(find_name(name, names, "the stack")) if name else len(names) - 1
+    if not is_in_tree(outcome := stack.entries[height].outcome):
+        raise Refusal(
+            f"{outcome.name} was passed over as {outcome.state}, so the tree has nothing of it",
+            "`vpq pop` goes to the patch below, and `vpq new NAME` starts another",
+        )
+    return height
+
+
+def warn_of_earlier_edits(store: Store, stack: Stack, series: Path | None) -> None:
+    if earlier := store.originals.evidently_edited(stack, series):
+        hint = "`vpq import --from-tree NAME` makes a patch of them"
+        store.listener.warn(f"earlier edits stay out of this patch: {some(earlier)}; {hint}")
+
+
+def snapshot_for_editing(tree: Tree, series: Path | None) -> bytes:
+    unshare(tree, list(linked_files(tree, series)))
+    return take_snapshot(tree, series)
+
+
+def unshare(tree: Tree, paths: list[str]) -> None:
+    """Give files an inode of their own, since editors and scripts write in place."""
+    transaction = Transaction(tree.root)
+    for path in paths:
+        transaction.put(path, tree.read(path))
+    transaction.commit()

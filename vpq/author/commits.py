@@ -1,0 +1,53 @@
+"""Reading a line of git commits as patches."""
+
+from collections.abc import Iterator
+from email.utils import format_datetime
+from pathlib import Path
+
+from vpq.author.incoming import Incoming, slug
+from vpq.diff.model import Patch
+from vpq.diff.parse import parse_patch
+from vpq.diff.paths import map_paths
+from vpq.diff.render import render_patch
+from vpq.errors import InputError, Refusal
+from vpq.series.messages import Message, header_of
+from vpq.series.order import Listing
+from vpq.settings import Settings
+from vpq.stack.regenerate import regenerate
+from vpq.tree.git import CommitSource, Git
+
+
+def line_of_commits(git: Git, commits: str) -> list[list[str]]:
+    """The id of each commit in a range, oldest first, with that of its parent."""
+    span = commits if ".." in commits else f"{commits}..HEAD"
+    rows = git.text("rev-list", "--reverse", "--parents", "--end-of-options", span, "--")
+    line = [row.split() for row in rows.splitlines()]
+    if not line:
+        raise InputError(f"{span} holds no commits", "write it like v0.35.0..my-branch")
+    if odd := [ids[0][:12] for ids in line if len(ids) != 2]:
+        raise Refusal(
+            f"commit {odd[0]} is a merge or a root", "rebase the branch into a line first"
+        )
+    return line
+
+
+def as_patches(git: Git, line: list[list[str]], settings: Settings) -> Iterator[Incoming]:
+    names: set[str] = set()
+    for commit, parent in line:
+        raw = git.run("diff-tree", "-p", "-M", "--binary", parent, commit)
+        if not raw:
+            settings.listener.note(f"passing over {commit[:12]}, which changes nothing")
+            continue
+        with git.commit(commit, settings.package) as after:
+            before = CommitSource(after.commit.parents[0], settings.package)
+            files = map_paths(parse_patch(raw, commit), before, 1).files
+            plain = [file for file in files if not file.unsupported]
+            changes = {path: after.read(path) for file in plain for path in file.paths}
+            written = (*regenerate(before, changes, plain), *(f for f in files if f.unsupported))
+            text, author = str(after.commit.message), after.commit.author
+            date = format_datetime(after.commit.authored_datetime).replace(", 0", ", ")
+        header, name = header_of(Message(text, author.name or "", author.email or "", date))
+        name = Path(name or f"{slug(text.partition(chr(10))[0]) or commit[:12]}.patch").name
+        name = f"{commit[:7]}-{name}" if name in names else name
+        names.add(name)
+        yield Incoming(Listing(name), render_patch(Patch(header, written)))

@@ -1,0 +1,92 @@
+"""Taking the edits in a tree into a patch on its stack."""
+
+from typing import NamedTuple
+
+from vpq.diff.model import Patch
+from vpq.diff.render import render_patch
+from vpq.errors import Refusal, some
+from vpq.report.outcome import APPLIED, Outcome
+from vpq.series.folder import stored
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Listener
+from vpq.source import Files, Overlay, Source
+from vpq.stack.conditions import holds, marker_problems, moved_to
+from vpq.stack.delta import changes_between
+from vpq.stack.plan import try_alone
+from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
+from vpq.stack.select import select
+from vpq.stack.stack import Entry, Stack
+from vpq.tree.files import Tree
+
+
+class Draft(NamedTuple):
+    """A patch on the stack, and the files before and after it once it takes in the edits."""
+
+    stack: Stack
+    height: int
+    patch: PatchFile
+    before: Source
+    after: Files
+    edited: list[str]
+
+    def written(self, listener: Listener, may_drop: bool = False) -> Stack:
+        """The stack with the patch rewritten. Unless `may_drop`, it must keep all its parts."""
+        patch, before, after = self.patch, self.before, self.after
+        check_no_marks(before, after, "run `vpq refresh` again")
+        if self.stack.entries[self.height].outcome.state != APPLIED and not may_drop:
+            failed, _ = try_alone(patch, before)
+            check_nothing_vanishes(patch.name, failed, before, after, "--force drops it")
+        earlier = select(patch, before) if patch.has_diff else None
+        files = regenerate(before, after, earlier.patch.files if earlier else ())
+        if earlier and not may_drop and (earlier.objections or not files):
+            raise Refusal(
+                f"this would {'drop files from' if files else 'empty'} {patch.name}",
+                f"`vpq delete {patch.name}` removes a patch; --force writes it all the same",
+                details=map(str, earlier.objections),
+            )
+        check_headers(patch, Patch("", files), before, Overlay(before, after), listener)
+        left_out = earlier.left_out if earlier else ()
+        data = stored(patch.name, render_patch(Patch(patch.header, (*files, *left_out))))
+        paths = tuple(sorted(path for file in files for path in file.paths))
+        skipped = tuple(file.path for file in left_out)
+        outcome = Outcome(patch.name, APPLIED, "", patch.headers.optional, paths, skipped)
+        changes = changes_between({path: before.read(path) for path in after}, after)
+        return self.stack.with_entry(self.height, Entry(outcome, data, "", changes, {}))
+
+
+def draft_at(
+    tree: Tree, stack: Stack, height: int, patch: PatchFile, others: Files, listener: Listener
+) -> Draft:
+    """`others` are the originals of the edited files that no patch holds."""
+    edited = sorted([*stack.edited(), *others])
+    if excluded := [path for path in edited if patch.headers.excludes(path)]:
+        listener.warn(f"left out by the Exclude header: {some(excluded)}")
+        edited = [path for path in edited if path not in excluded]
+    above = {path: entry.name for entry in stack.entries[height + 1 :] for path in entry.changes}
+    for path in edited:
+        if path in above:
+            hint = f"`vpq refresh {above[path]}` puts the edit there"
+            raise Refusal(f"{path} was edited, but {above[path]} changes it later", hint)
+    stack = stack.holding({path: others.get(path) for path in edited})
+    after = stack.files_at(height + 1, stack.entries[height].changes)
+    after |= {path: tree.read(path) for path in (*edited, *after) if path not in above}
+    if shared := [path for path in edited if tree.is_shared(path)]:
+        listener.warn(
+            f"{some(shared)} was edited through a link, so uv's cache has the edit too: "
+            f"run `uv cache clean {tree.package.name}`, and `vpq edit` before the next edit"
+        )
+    return Draft(stack, height, patch, stack.at(height), after, edited)
+
+
+def check_headers(
+    patch: PatchFile, diff: Patch, before: Source, after: Source, listener: Listener
+) -> None:
+    """Headers must not keep a patch out of the very tree that it was made in."""
+    headers = patch.headers
+    markers = [marker for marker in headers.markers if diff.files and before.covers(marker.path)]
+    if problems := list(map(str, marker_problems(markers, diff, (), before, after))):
+        hint = "a marker is text that only this patch adds; `vpq header -e` edits it"
+        raise Refusal(f"the Marker of {patch.name} does not fit its change", hint, details=problems)
+    unmet = [c for c in headers.applies_if if not holds(c, before) and not moved_to(c, before)]
+    for condition in (*unmet, *(c for c in headers.fixed_if if holds(c, before))):
+        listener.warn(f"the next push will pass {patch.name} over, because of: {condition}")

@@ -1,0 +1,96 @@
+"""Getting the diffs that `import` is given: from files, folders, mails and the network."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.diff.model import Patch
+from vpq.diff.parse import parse_mails
+from vpq.errors import InputError
+from vpq.series.choose import choose_series
+from vpq.series.folder import PATCH_SUFFIXES, Series
+from vpq.series.headers import quoted
+from vpq.series.order import ORDER_FILE, Listing
+from vpq.series.patchfile import read_patch_bytes
+from vpq.settings import BUNDLED, ReadOptions, Settings
+from vpq.text import digest
+
+
+class Incoming(NamedTuple):
+    listing: Listing
+    data: bytes
+    # Headers to add.
+    fields: tuple[tuple[str, str], ...] = ()
+    # One of several mails in `data`.
+    mail: Patch | None = None
+
+
+def gather(
+    settings: Settings, series: Series, source: str | Incoming, repository: str | None
+) -> Iterator[Incoming]:
+    if isinstance(source, Incoming):
+        yield source
+    elif source.startswith(f"{BUNDLED}:"):
+        bundled = choose_series(settings._replace(series=BUNDLED), settings.vllm_version)
+        patch = bundled.patch(source.partition(":")[2])
+        yield Incoming(Listing(Path(patch.name).name), patch.data)
+    elif source.startswith(("pr:", "http://", "https://")):
+        from vpq.upstream.pulls import download_patch
+
+        origin, data = download_patch(settings, source, repository)
+        name = re.sub(r"^.*/pull/(\d+)$", r"pr-\1", origin).rpartition("/")[2]
+        name = name[:12] if "/commit/" in origin else name
+        yield Incoming(
+            Listing(name), data, (("Origin", origin), ("Checksum", f"sha256:{digest(data)}"))
+        )
+    elif (path := Path(source)).is_dir():
+        yield from _in_folder(path)
+    else:
+        # A patch that versions share is listed where it is, not copied.
+        is_common = series.version and path.resolve().parent == series.root.resolve() / "common"
+        name = f"../common/{path.name}" if is_common else path.name
+        yield Incoming(Listing(name), read_patch_bytes(source))
+
+
+def _in_folder(folder: Path) -> Iterator[Incoming]:
+    if (folder / ORDER_FILE).is_file():
+        for patch in Series(folder).patches:
+            yield Incoming(patch.listing._replace(name=Path(patch.name).name), patch.data)
+        return
+    paths = sorted(path for path in folder.iterdir() if path.name.endswith(PATCH_SUFFIXES))
+    if not paths:
+        raise InputError(f"{folder} has no .patch or .diff files", "name the files themselves")
+    yield from (Incoming(Listing(path.name), read_patch_bytes(path)) for path in paths)
+
+
+def one_per_mail(incoming: Incoming, options: ReadOptions) -> Iterator[Incoming]:
+    listing = incoming.listing
+    strip = listing.strip if options.strip is None else options.strip
+    listing = listing._replace(strip=strip, reverse=listing.reverse != options.reverse)
+    fields = (*incoming.fields, *(("Exclude", _as_word(glob)) for glob in options.exclude))
+    mails = parse_mails(incoming.data, listing.name)
+    if len(mails) == 1:
+        yield Incoming(listing, incoming.data, fields)
+        return
+    for number, mail in enumerate(mails, 1):
+        subject = re.search(r"(?m)^Subject: *(?:\[.*?\])?(.*)", mail.header)
+        name = f"{_stem(listing.name)}-{number:02}-{slug(subject[1] if subject else '')}"
+        yield Incoming(listing._replace(name=name.rstrip("-")), incoming.data, fields, mail)
+
+
+def slug(subject: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9_]+", subject.lower()))[:50].rstrip("-")
+
+
+def _as_word(glob: str) -> str:
+    return glob if re.fullmatch(r"[^\s'\"\\]+", glob) else quoted(glob)
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"(\.(patch|diff|mbox|eml|txt|md|gz))+$", "", name)
+
+
+def plain_name(name: str) -> str:
+    name = "-".join(name.removesuffix(".gz").split())
+    return name if name.endswith(PATCH_SUFFIXES) else f"{_stem(name)}.patch"

@@ -1,0 +1,84 @@
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+import click
+
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.cli.reports import show_moves
+from vpq.cli.terminal import say, say_json
+from vpq.commands.prebuild import prebuild
+from vpq.commands.wheel import build_wheel
+from vpq.process import become
+from vpq.report.report import Failure, Report
+from vpq.settings import FitOptions, Settings
+
+local_option = click.option(
+    "--local", metavar="PART", help="The version's local part, as in cu129."
+)
+
+
+@command("prebuild", "vpq prebuild", "vpq prebuild -- pip wheel --no-deps .")
+@options.command_argument
+@local_option
+@options.fit_options
+@options.json_option
+def prebuild_command(
+    settings: Settings,
+    words: tuple[str, ...],
+    local: str | None,
+    fit: FitOptions,
+    as_json: bool,
+) -> None:
+    """Push the whole series or nothing, check it, and print the fingerprint.
+
+    Any CMD then runs in the current folder, with vLLM's version pinned to
+    VERSION+vpq.FINGERPRINT.
+    """
+    with _failure_as_json(as_json):
+        report, environment = prebuild(settings, fit, local, will_build=bool(words))
+    _show(report, "fingerprint", str(report.fingerprint), as_json)
+    if words:
+        become(words, os.environ | environment)
+
+
+@command("wheel", "vpq wheel 0.18.1 -o dist/")
+@click.argument("source", metavar="VERSION|FILE", type=click.Path())
+@click.option("-o", "--output", default="dist", metavar="DIR", help="Write it here, not in dist.")
+@local_option
+@options.fit_options
+@options.json_option
+def wheel_command(
+    settings: Settings,
+    source: str,
+    output: str,
+    local: str | None,
+    fit: FitOptions,
+    as_json: bool,
+) -> None:
+    """Write a wheel with the series applied, with no compile, and print its path."""
+    with _failure_as_json(as_json):
+        report, path = build_wheel(settings, source, output, fit, local)
+    _show(report, "wheel", str(path), as_json)
+
+
+@contextmanager
+def _failure_as_json(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        if as_json:
+            say_json(failure.report.as_json())
+        raise
+
+
+def _show(report: Report, key: str, result: str, as_json: bool) -> None:
+    """Standard output holds the result alone, for a script to take."""
+    if as_json:
+        say_json(report.as_json() | {key: result})
+        return
+    with redirect_stdout(sys.stderr):
+        show_moves(report)
+    say(result)

@@ -1,0 +1,83 @@
+import shlex
+
+import click
+
+from vpq.author.incoming import Incoming
+from vpq.author.record import Recorded
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.cli.terminal import read_input, say
+from vpq.commands.capture import capture
+from vpq.commands.import_ import ImportOptions, import_commits, import_from_tree, import_patches
+from vpq.errors import some
+from vpq.series.order import Listing
+from vpq.settings import ReadOptions, Settings
+
+
+@command("import", "vpq import pr:40932", "vpq import patches/ bundled:kv-snapshot")
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]", type=click.Path())
+@click.option("-P", "--name", metavar="NAME", help="Store it under this name.")
+@click.option("--from-tree", metavar="NAME", help="Make a patch of the edits already in the tree.")
+@click.option(
+    "--git", "commits", metavar="RANGE", help="Make a patch of each commit of a checkout."
+)
+@click.option("-R", "--reverse", is_flag=True, help="Store the patch reversed.")
+@options.strip_option
+@options.exclude_option
+@options.repo_option
+@options.force_series_option
+def import_command(
+    settings: Settings,
+    sources: tuple[str, ...],
+    name: str | None,
+    from_tree: str | None,
+    commits: str | None,
+    read: ReadOptions,
+    repo: str | None,
+    any_folder: bool,
+) -> None:
+    """Add patches to the end of the series.
+
+    A SOURCE is a file, a folder, `-` for standard input, a URL, pr:NUMBER or bundled:NAME. A
+    file of several mails gives a patch for each.
+    """
+    if sum(map(bool, (sources, from_tree, commits))) != 1:
+        raise click.UsageError("give SOURCE..., --from-tree NAME or --git RANGE")
+    if from_tree:
+        if name or read != ReadOptions():
+            raise click.UsageError("--from-tree takes no other option of import but --force")
+        _show(import_from_tree(settings, from_tree, any_folder))
+        return
+    how = ImportOptions(read, name, repo, any_folder)
+    if commits:
+        names = import_commits(settings, commits, how)
+    else:
+        given = [Incoming(Listing("stdin"), read_input()) if s == "-" else s for s in sources]
+        names = import_patches(settings, given, how)
+    for each in names:
+        say(f"imported {each}")
+
+
+@command("capture", "vpq capture fix-oom -- python patch_oom.py")
+@click.argument("name")
+@options.command_argument
+@options.force_series_option
+def capture_command(
+    settings: Settings, name: str, words: tuple[str, ...], any_folder: bool
+) -> None:
+    """Run a patcher script, and record what it did as a new patch.
+
+    CMD runs in the current folder, with the tree's vLLM first on Python's path. If it fails,
+    the tree is put back.
+    """
+    if not words:
+        raise click.UsageError("give the command after --")
+    _show(capture(settings, name, words, any_folder))
+
+
+def _show(recorded: Recorded) -> None:
+    say(f"recorded {recorded.name}: {some(recorded.files, 20)}")
+    if recorded.marker:
+        field = shlex.quote(f"Marker: {recorded.marker}")
+        hint = f"vpq header {shlex.quote(recorded.name)} --add {field}"
+        say(f"it adds a comment that would do as a marker: {hint}", "hint: ", "cyan", err=True)

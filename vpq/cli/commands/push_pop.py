@@ -1,0 +1,81 @@
+import click
+
+from vpq.cli import options
+from vpq.cli.options import Ray, command
+from vpq.cli.reports import on_cluster, reported, show_moves
+from vpq.commands.pop import pop
+from vpq.commands.push import Goal, push
+from vpq.settings import FitOptions, Settings
+
+
+@command("push", "vpq push -a", "vpq push -a --from 0.28.0 --base 0.28.0 --dry-run")
+@options.patch_argument("[N | NAME]")
+@click.option(
+    "-a", "--all", "everything", is_flag=True, help="Bring the tree in line with the series."
+)
+@click.option("-f", "--force", is_flag=True, help="Apply what fits, and mark the rest in the file.")
+@options.dry_run_option
+@options.fit_options
+@options.json_option
+@options.ray_options
+def push_command(
+    settings: Settings,
+    name: str | None,
+    everything: bool,
+    force: bool,
+    dry_run: bool,
+    fit: FitOptions,
+    as_json: bool,
+    ray: Ray | None,
+) -> None:
+    """Apply the next patch, the next N, those up to NAME, or all.
+
+    It stops at the first conflict, and keeps the patches below it. With -a it first rolls back
+    any patches that were edited, reordered or dropped since they were pushed.
+    """
+    goal = _goal(name, everything, ray)
+    if ray:
+        flags = {"--dry-run": dry_run, "--strict": fit.strict, "--no-checks": not fit.checks}
+        on_cluster(settings, ray, _for_nodes("push", flags, force or bool(fit.base)), as_json)
+    else:
+        reported(lambda: push(settings, goal, fit, dry_run, force), show_moves, as_json)
+
+
+@command("pop", "vpq pop -a")
+@options.patch_argument("[N | NAME]")
+@click.option("-a", "--all", "everything", is_flag=True, help="Give back the original tree.")
+@click.option("-f", "--force", is_flag=True, help="Save unrefreshed edits to a file, and pop.")
+@options.dry_run_option
+@options.json_option
+@options.ray_options
+def pop_command(
+    settings: Settings,
+    name: str | None,
+    everything: bool,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+    ray: Ray | None,
+) -> None:
+    """Undo the top patch, the top N, those above NAME, or all."""
+    goal = _goal(name, everything, ray)
+    if ray:
+        on_cluster(settings, ray, _for_nodes("pop", {"--dry-run": dry_run}, force), as_json)
+    else:
+        reported(lambda: pop(settings, goal, force, dry_run), show_moves, as_json)
+
+
+def _for_nodes(command: str, flags: dict[str, bool], has_local_option: bool) -> list[str]:
+    if has_local_option:
+        raise click.UsageError("--ray takes neither --base nor --force")
+    return [command, "-a", *(flag for flag, is_set in flags.items() if is_set)]
+
+
+def _goal(name: str | None, everything: bool, ray: Ray | None) -> Goal:
+    if everything and name is not None:
+        raise click.UsageError("give -a, a number or a name, not two of them")
+    if ray and not everything:
+        raise click.UsageError("--ray needs -a")
+    if name is None:
+        return None if everything else 1
+    return int(name) if name.isascii() and name.isdecimal() and len(name) < 10 else name

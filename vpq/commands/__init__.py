@@ -1,0 +1,1 @@
+"""One module for each command: settings go in, and a result comes out. Nothing here prints."""

@@ -1,0 +1,52 @@
+"""`apply`: patches in one shot, all or none, with no series and no state."""
+
+from collections.abc import Sequence
+
+from vpq.errors import Refusal, some
+from vpq.report.report import Report, conflict_failure
+from vpq.series.headers import Headers
+from vpq.series.order import Listing
+from vpq.series.patchfile import PatchFile
+from vpq.settings import FitOptions, ReadOptions, Settings
+from vpq.stack.evaluate import Checks, Rules
+from vpq.stack.plan import Plan
+from vpq.stack.stack import Stack
+from vpq.store.store import open_store
+from vpq.upstream.base import open_base
+
+
+def apply(
+    settings: Settings,
+    given: Sequence[tuple[str, bytes]],
+    read: ReadOptions,
+    fit: FitOptions,
+    dry_run: bool,
+) -> Report:
+    """`given` holds each patch's name and bytes."""
+    patches = [_patch(name, data, read) for name, data in given][:: -1 if read.reverse else 1]
+    rules = Rules(fit.strict, Checks.IF_SHIFTED if fit.checks else Checks.NEVER)
+    with open_store(settings, write=not dry_run) as store:
+        stack = store.emptied() if store.is_replaced else store.stack
+        plan = Plan(patches, rules, open_base(settings, fit.base), settings.listener)
+        applied = Stack.on(stack.top).restack(plan)
+        report = store.report(applied, None, applied.outcomes)._replace(pushed=applied.outcomes)
+        if report.failed:
+            hint = (
+                "try --base VERSION; or `vpq import` it, and `vpq push --force` to fit it by hand"
+            )
+            raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
+        changes = applied.top.differences()
+        if held := sorted(changes.keys() & stack.originals.keys()):
+            hint = "`vpq import` adds this patch to the series; or `vpq pop -a` first"
+            raise Refusal(f"a pushed patch holds {some(held)}; nothing was changed", hint)
+        if changes and not dry_run:
+            store.save(stack, untracked=changes)
+        return report._replace(is_dry_run=dry_run)
+
+
+def _patch(name: str, data: bytes, read: ReadOptions) -> PatchFile:
+    patch = PatchFile(Listing(name, read.strip, read.reverse), data)
+    # Conditions and markers speak of putting a patch in, not of taking it out.
+    headers = Headers() if read.reverse else patch.headers
+    exclude = (*patch.headers.exclude, *read.exclude)
+    return PatchFile(patch.listing, data, headers=headers._replace(exclude=exclude))

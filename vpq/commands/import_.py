@@ -1,0 +1,103 @@
+"""`import`: add patches to the end of the series, from diffs, commits or the tree's edits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vpq.author.begin import make_room
+from vpq.author.commits import as_patches, line_of_commits
+from vpq.author.incoming import Incoming, gather, one_per_mail, plain_name
+from vpq.author.normalize import normalized_patch
+from vpq.author.record import Recorded, record
+from vpq.errors import InputError, Refusal
+from vpq.series.folder import Series, Writes
+from vpq.series.order import Listing
+from vpq.series.patchfile import PatchFile
+from vpq.settings import ReadOptions, Settings
+from vpq.source import Source
+from vpq.stack.select import select
+from vpq.store.series import open_series
+from vpq.store.store import Store, open_store
+from vpq.tree.identity import described_version
+from vpq.tree.locate import locate
+from vpq.upstream.base import open_release
+
+
+class ImportOptions(NamedTuple):
+    read: ReadOptions
+    name: str | None
+    repository: str | None
+    any_folder: bool
+
+
+def import_patches(
+    settings: Settings, sources: Sequence[str | Incoming], options: ImportOptions
+) -> list[str]:
+    """All or none go in. Give the names of those that are new."""
+    with open_series(settings, write=True, create=True) as opened:
+        series, store = opened
+        series.check_writable(options.any_folder)
+        settings = settings._replace(vllm_version=store.version if store else series.version)
+        gathered = [
+            x for each in sources for x in gather(settings, series, each, options.repository)
+        ]
+        incoming = [each for whole in gathered for each in one_per_mail(whole, options.read)]
+        if options.name and len(incoming) > 1:
+            raise InputError(f"--name can't name {len(incoming)} patches", "leave it out")
+        source, order = _unpatched(settings, series, store), series.order
+        added: list[PatchFile] = []
+        writes: Writes = {}
+        for each in incoming:
+            name = plain_name(options.name or each.listing.name)
+            given = PatchFile(each.listing, each.data, each.mail)
+            data = normalized_patch(given, each.fields, source, lambda: _with_diffs(series) + added)
+            _warn(settings, given, data, store)
+            if series.path_of(name) in writes:
+                raise Refusal(f"two of the patches are named {name}", "import one with --name")
+            if not series.path_of(name).is_file() or series.path_of(name).read_bytes() != data:
+                series.new_name(name)
+            elif name in series.names:
+                settings.listener.note(f"{name} is in the series already")
+                continue
+            order = order.appended(name + "".join(f" #{s}{g}" for s, g in each.listing.guards))
+            writes |= series.patch_write(name, data)
+            added.append(PatchFile(Listing(name), data))
+        if added:
+            opened.save(writes | series.order_write(order))
+        return [patch.name for patch in added]
+
+
+def import_commits(settings: Settings, commits: str, options: ImportOptions) -> list[str]:
+    tree = locate(settings)
+    line = line_of_commits(tree.git, commits)
+    # The patches are for the version that they start from, not the one that they lead to.
+    version = settings.vllm_version or described_version(tree, line[0][1])
+    incoming = list(as_patches(tree.git, line, settings))
+    return import_patches(settings._replace(vllm_version=version), incoming, options)
+
+
+def import_from_tree(settings: Settings, name: str, any_folder: bool) -> Recorded:
+    with open_store(settings, write=True) as store:
+        stack, series, name = make_room(store, name, any_folder, wants_edits=True)
+        others = store.originals.edits_since_shipped(stack, series.root, store.listener)
+        if not others and not stack.edited():
+            raise Refusal("the tree has no edits to import", "`vpq status` shows its patches")
+        return record(store, stack, series, name, "", others)
+
+
+def _unpatched(settings: Settings, series: Series, store: Store | None) -> Source:
+    if store:
+        return store.unpatched()
+    return open_release(settings, series.version) if series.version else Source(settings.package)
+
+
+def _with_diffs(series: Series) -> list[PatchFile]:
+    return [patch for patch in series.enabled(()) if patch.has_diff]
+
+
+def _warn(settings: Settings, given: PatchFile, data: bytes, store: Store | None) -> None:
+    for warning in given.patch.warnings:
+        settings.listener.warn(f"{given.name}, {warning}")
+    patch = PatchFile(Listing(given.name), data)
+    _ = patch.headers  # A bad header is refused now, not at the next push.
+    for objection in select(patch, store.tree).objections if store else ():
+        settings.listener.warn(f"{patch.name} won't push on this tree: {objection}")

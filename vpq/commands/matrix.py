@@ -1,0 +1,64 @@
+"""`matrix`: every patch against many releases."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from vpq.carry.matrix import Matrix, Row, column, likely_paths
+from vpq.carry.origin import current_series, written_for
+from vpq.errors import InputError
+from vpq.report.outcome import DISABLED, Outcome
+from vpq.settings import Listener, Settings
+from vpq.upstream.base import open_base
+from vpq.upstream.index import Index
+from vpq.versions import is_version, ordered
+
+_RELEASES_AT_ONCE = 12
+
+
+def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matrix:
+    series, own = current_series(settings)
+    patches, index = series.enabled(settings.guards()), Index(settings)
+    if not wanted and own is None:
+        raise InputError("can't tell which release the series is for", "give --from VERSION")
+    versions = sorted(
+        {v for each in wanted or [f">={own}"] for v in _versions(index, each)}, key=ordered
+    )
+    base = written_for(settings, own, base)
+    if source := open_base(settings, base):
+        source.prefetch(likely_paths(patches, settings.package.folder))
+    # Progress bars from many releases at once would only garble each other.
+    try_release = partial(column, settings._replace(listener=Listener()), patches, base)
+    with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
+        columns = dict(zip(versions, pool.map(try_release, versions), strict=True))
+    rows = []
+    for patch in series.patches:
+        cells = {v: columns[v].get(patch.name, Outcome(patch.name, DISABLED)) for v in versions}
+        rows.append(Row(patch.name, patch.headers.optional, cells))
+    return Matrix(str(series.folder), own, tuple(versions), tuple(rows))
+
+
+def _versions(index: Index, wanted: str) -> list[str]:
+    if wanted == "latest" or is_version(wanted):
+        return [index.release(wanted).version]
+    try:
+        found = list(SpecifierSet(wanted).filter(index.versions()))
+    except InvalidSpecifier:
+        hint = "write it like 0.35.0, '>=0.30' or latest"
+        raise InputError(f"{wanted!r} is neither a version nor a range", hint) from None
+    if not found:
+        raise InputError(f"no release matches {wanted}", f"the newest is {index.versions()[-1]}")
+    return found
+
+
+def _workers(count: int) -> Executor:
+    """Placing takes as long as fetching, so processes beat threads, where forking is safe."""
+    if sys.platform != "linux" or count == 1:
+        return ThreadPoolExecutor(count)
+    die_quietly = (signal.SIGINT, signal.SIG_DFL)
+    return ProcessPoolExecutor(count, get_context("fork"), signal.signal, die_quietly)

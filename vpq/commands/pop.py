@@ -1,0 +1,44 @@
+"""`pop`: undo patches from their recorded changes. It needs no series."""
+
+from vpq.commands.push import Goal
+from vpq.errors import Refusal, some
+from vpq.report.outcome import UNAPPLIED, Outcome, is_in_tree
+from vpq.report.report import Report
+from vpq.series.folder import find_name
+from vpq.settings import Settings
+from vpq.stack.stack import Stack
+from vpq.store.rescue import set_aside
+from vpq.store.store import Store, open_store
+
+
+def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = False) -> Report:
+    """As in quilt, a named patch stays on, as the new top."""
+    with open_store(settings, write=not dry_run) as store:
+        names = store.stack.names
+        if isinstance(goal, str):
+            height = names.index(find_name(goal, names, "the stack")) + 1
+        else:
+            height = 0 if goal is None else max(len(names) - goal, 0)
+        leaving = store.survey() if store.is_lost else store.stack.outcomes[height:]
+        stack = plan_pop(store, height, force, dry_run)
+        if not dry_run:
+            store.save(stack)
+        gone = (Outcome(p.name, UNAPPLIED, "", p.optional) if is_in_tree(p) else p for p in leaving)
+        report = store.report(stack, None, [*stack.outcomes, *gone])
+        return report._replace(popped=tuple(leaving[::-1]), is_dry_run=dry_run)
+
+
+def plan_pop(store: Store, height: int, sets_edits_aside: bool, dry_run: bool = False) -> Stack:
+    stack = store.stack
+    if store.is_lost:
+        return store.emptied()
+    if height == len(stack.entries):
+        return stack
+    undone = {path for entry in stack.entries[height:] for path in entry.changes}
+    if edited := [path for path in store.edited if stack.is_open or path in undone]:
+        if not sets_edits_aside:
+            hint = "`vpq refresh` keeps them; --force saves them to a file and pops"
+            raise Refusal(f"popping would drop edits that are in no patch: {some(edited)}", hint)
+        if not dry_run:
+            stack = set_aside(stack, store.originals, edited, store.listener)
+    return stack.pop_to(height)

@@ -1,0 +1,122 @@
+"""`push`: bring the stack in line with the series, up to some height."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vpq.errors import InputError, Refusal, some
+from vpq.report.outcome import APPLIED, is_settled
+from vpq.report.report import Report, conflict_failure
+from vpq.series.folder import Series, find_name
+from vpq.series.patchfile import PatchFile
+from vpq.settings import FitOptions, Settings
+from vpq.stack.stack import Stack
+from vpq.stack.survey import check_resolved, in_series_order, unchanged_height
+from vpq.store.manifest import load_manifest
+from vpq.store.store import Store, open_store
+from vpq.upstream.base import open_base
+
+# How many patches to move by, or the name of the one to stop at. None is all of them.
+Goal = int | str | None
+
+
+class Planned(NamedTuple):
+    stack: Stack
+    report: Report
+
+
+def push(
+    settings: Settings, goal: Goal, fit: FitOptions, dry_run: bool = False, force: bool = False
+) -> Report:
+    with open_store(settings, write=not dry_run) as store:
+        stack, report = plan_push(store, store.series(), fit, goal, force, keep_going=dry_run)
+        if not dry_run:
+            save_push(store, stack, goal)
+    report = report._replace(is_dry_run=dry_run)
+    if not report.failed:
+        return report
+    if force and not dry_run:
+        hint = "edit the marked places, then `vpq refresh`; `vpq pop` takes it out again"
+        raise conflict_failure(report, "the rest of it was applied", hint)
+    has_moved = report.popped or any(each.state == APPLIED for each in report.pushed)
+    effect = "stopped below it" if has_moved and not dry_run else "nothing was changed"
+    if any(hunk["hunk"] for each in report.failed for hunk in each.hunks):
+        hint = (
+            "`vpq push --force` applies the rest and marks this place; then edit and `vpq refresh`"
+        )
+    else:
+        hint = "correct the patch; or `vpq push --force`, edit the tree and `vpq refresh`"
+    raise conflict_failure(report, effect, hint)
+
+
+def plan_push(
+    store: Store,
+    series: Series,
+    fit: FitOptions,
+    goal: Goal = None,
+    force: bool = False,
+    keep_going: bool = True,
+) -> Planned:
+    """If it is to `keep_going` past a conflict, the result is only for reporting that."""
+    series.warn_of_strays(store.settings)
+    patches = series.enabled(store.guards)
+    stack, start = _starting_point(store, patches, goal)
+    popped, stop = stack.outcomes[start:][::-1], _height_of(goal, start, patches, series)
+    below = stack = stack.pop_to(start)
+    if start < stop:
+        # A push with nothing to do is spared loading the merge code.
+        from vpq.stack.plan import Plan, rules_for
+
+        base = open_base(store.settings, fit.base)
+        plan = Plan(patches, rules_for(series, fit), base, store.listener)
+        plan.stops_at_conflict = not keep_going
+        # An optional patch is forced only when it is the very one that was asked for.
+        asked_for = None if goal is None else patches[stop - 1]
+        plan.is_forced = lambda patch: force and (patch is asked_for or not patch.headers.optional)
+        stack = stack.restack(plan, start, stop)
+    rows, pushed = in_series_order(series, store.guards, stack.outcomes), stack.outcomes[start:]
+    if pushed and not is_settled(pushed[-1]) and not force:
+        stack = stack.pop_to(len(stack.entries) - 1) if pushed[1:] else below
+    manifest = load_manifest(store.tree)
+    if built_in := [patch.name for patch in manifest.beyond(rows)] if manifest else []:
+        raise Refusal(
+            f"this vLLM's wheel has patches that the series lacks: {some(built_in)}",
+            "install a wheel made from this series, or the official one",
+        )
+    is_complete = len(stack.entries) == len(patches)
+    stack = stack._replace(version=store.version, guards=store.guards, is_complete=is_complete)
+    return Planned(stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed))
+
+
+def save_push(store: Store, stack: Stack, goal: Goal = None) -> None:
+    """A tree that needs no patch gets no state, unless there is something to remember."""
+    is_passed_over = (is_settled(entry.outcome) and not entry.changes for entry in stack.entries)
+    is_untouched = store.state is None and all(is_passed_over)
+    has_news = goal is not None or store.settings.vllm_version or store.settings.with_guards
+    if not is_untouched or (has_news and os.access(store.tree.root, os.W_OK)):
+        store.save(stack)
+
+
+def _starting_point(store: Store, patches: Sequence[PatchFile], goal: Goal) -> tuple[Stack, int]:
+    """The stack to push onto, and how many of its entries can stay."""
+    if store.is_lost:
+        store.listener.note("vLLM was reinstalled, upgraded or reset; starting afresh")
+        return store.emptied(), 0
+    stack = store.stack
+    height = unchanged_height(stack, store.edited, patches)
+    if height == len(stack.entries) or store.edited:
+        check_resolved(stack)
+    store.check_not_edited()
+    if height < len(stack.entries) and goal is not None:
+        cause = f"{stack.entries[height].name} is no longer as it was pushed"
+        raise Refusal(cause, "`vpq push -a` brings the tree in line with the series")
+    return stack, height
+
+
+def _height_of(goal: Goal, start: int, patches: Sequence[PatchFile], series: Series) -> int:
+    if not isinstance(goal, str):
+        return len(patches) if goal is None else min(start + goal, len(patches))
+    name, names = find_name(goal, series.names, "the series"), [each.name for each in patches]
+    if name not in names:
+        raise InputError(f"{name} is disabled by a guard", "give --with or --without")
+    return names.index(name) + 1

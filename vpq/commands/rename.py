@@ -1,0 +1,25 @@
+"""`rename`: give a patch another name, in the series and on the stack."""
+
+from vpq.settings import Settings
+from vpq.store.series import open_series
+
+
+def rename(
+    settings: Settings, name: str | None, new_name: str, any_folder: bool
+) -> tuple[str, str]:
+    with open_series(settings, write=True) as opened:
+        series, stack = opened.series, None
+        patch = series.patch(opened.name_or_top(name))
+        series.check_writable(any_folder, patch.name)
+        new_name = series.new_name(new_name)
+        if pushed := opened.find_pushed(patch.name):
+            store, height = pushed
+            entry = store.stack.entries[height]
+            renamed = entry._replace(outcome=entry.outcome._replace(name=new_name))
+            stack = store.stack.with_entry(height, renamed)
+        writes = series.patch_write(new_name, patch.data)
+        writes |= series.order_write(series.order.renamed(patch.name, new_name))
+        if not series.sharers(patch.name):
+            writes[series.folder.resolve() / patch.name] = None
+        opened.save(writes, stack)
+        return patch.name, new_name

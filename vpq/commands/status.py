@@ -1,0 +1,61 @@
+"""`status`: how every patch stands. Nothing is written."""
+
+from vpq.errors import InputError, VpqError
+from vpq.report.outcome import APPLIED, CONFLICT, UNAPPLIED, Outcome
+from vpq.report.report import Report
+from vpq.series.choose import NoSeries
+from vpq.series.folder import Series
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Listener, Settings
+from vpq.source import Source
+from vpq.stack.stack import Stack
+from vpq.stack.survey import in_series_order
+from vpq.store.manifest import load_manifest
+from vpq.store.store import Store, open_store
+
+
+def status(settings: Settings) -> Report:
+    with open_store(settings) as store:
+        return status_of(store)
+
+
+def status_of(store: Store) -> Report:
+    try:
+        series = store.series()
+    except VpqError as error:
+        return store.report(store.stack, None, _without_series(store, error))
+    series.warn_of_strays(store.settings)
+    patches, pushed = series.enabled(store.guards), set(store.stack.names)
+    outcomes = store.survey(patches)
+    if rest := [patch for patch in patches if patch.name not in pushed]:
+        outcomes += _if_pushed(rest, series, store.tree, store.listener)
+    return store.report(store.stack, series, in_series_order(series, store.guards, outcomes))
+
+
+def _if_pushed(
+    patches: list[PatchFile], series: Series, tree: Source, listener: Listener
+) -> list[Outcome]:
+    # A tree that is fully pushed is spared loading the merge code.
+    from vpq.stack.plan import Plan, rules_for
+
+    readable, unreadable = [], []
+    for patch in patches:
+        try:
+            _ = patch.patch, patch.headers
+            readable.append(patch)
+        except InputError as error:
+            unreadable.append(Outcome(patch.name, CONFLICT, error.cause))
+    tried = Stack.on(tree).restack(Plan(readable, rules_for(series), listener=listener)).outcomes
+    return [*(o._replace(state=UNAPPLIED) if o.state == APPLIED else o for o in tried), *unreadable]
+
+
+def _without_series(store: Store, error: VpqError) -> list[Outcome]:
+    """A deployed tree has its state or its wheel's manifest, and often nothing else."""
+    is_absent = isinstance(error, NoSeries) and not store.settings.series
+    if store.state and (is_absent or store.is_lost):
+        store.listener.note(f"{error.cause}; going by the tree's own record")
+        return store.survey()
+    if is_absent and (manifest := load_manifest(store.tree)):
+        store.listener.note(f"{error.cause}; going by the wheel's manifest")
+        return manifest.survey(store.tree)
+    raise error

@@ -1,0 +1,18 @@
+"""What every route into production asks: the whole series, and a result that passes the checks."""
+
+from vpq.check.changes import check_changes
+from vpq.report.report import Failure, Report, conflict_failure
+from vpq.stack.stack import Stack
+
+
+def check_fit_to_ship(stack: Stack, report: Report, checks: bool) -> None:
+    """Unlike `push`, this checks patches that fit exactly too."""
+    planned = report._replace(is_dry_run=True)
+    if report.failed:
+        hint = "`vpq push -a` stops at it, and `vpq rebase` carries a series to a new version"
+        raise conflict_failure(planned, "nothing was written", hint)
+    changes = {path: stack.top.read(path) for path in stack.originals}
+    if checks and (problems := check_changes(stack.at(0), changes)):
+        cause = "the patched source fails the static checks; nothing was written"
+        hint = "correct the patches; --no-checks accepts it"
+        raise Failure(planned, cause, hint, details=map(str, problems))

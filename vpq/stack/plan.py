@@ -1,0 +1,109 @@
+"""Patches to push, and how. Every command that places a patch does so through a Plan."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from vpq.diff.model import FileDiff, Patch
+from vpq.errors import VpqError
+from vpq.merge.result import PatchResult, Status
+from vpq.merge.transplant import transplant
+from vpq.report.describe import outcome_of
+from vpq.report.outcome import APPLIED, CONFLICT, Outcome
+from vpq.series.folder import Series
+from vpq.series.patchfile import PatchFile
+from vpq.settings import FitOptions, Listener
+from vpq.source import Overlay, Source
+from vpq.stack.evaluate import Checks, Rules, evaluate
+from vpq.stack.select import select
+from vpq.stack.stack import Entry, Stack
+from vpq.text import digest_of
+
+
+class Plan:
+    def __init__(
+        self,
+        patches: Sequence[PatchFile],
+        rules: Rules | None = None,
+        base: Source | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        """`base` is the unpatched source that the series was written for."""
+        self.patches = patches
+        self.stops_at_conflict = False
+        # Says which patches go in even with a conflict, which is then marked in the files.
+        self.is_forced: Callable[[PatchFile], bool] = lambda patch: False
+        self._rules = rules or Rules()
+        self._listener = listener or Listener()
+        self._base = (Stack.on(base), Plan(patches)) if base else None
+        self._heights = {patch: height for height, patch in enumerate(patches)}
+        self._sections: dict[str, list[tuple[int, FileDiff]]] | None = None
+
+    def push(self, stack: Stack, patch: PatchFile) -> Stack:
+        """Every patch gets an entry. One that is not applied changes no file."""
+        result, outcome = self.evaluate(patch, stack.top)
+        entry = Entry(outcome, patch.data, patch.listing.options, {}, {})
+        if outcome.state == CONFLICT and self.is_forced(patch):
+            entry = entry._replace(outcome=outcome._replace(optional=False))
+        elif outcome.state != APPLIED:
+            seen = {path: digest_of(stack.top.read(path)) for path in result.depends_on}
+            return stack.push(entry._replace(seen=seen), {})
+        return stack.push(entry, result.changes)
+
+    def evaluate(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
+        """`onto` has the patches below this one on it."""
+        for warning in patch.patch.warnings:
+            self._listener.warn(f"{patch.name}, {warning}")
+        result = evaluate(patch, self.base_below(patch), onto, self._rules)
+        is_partial = not result.is_present and any(h.status is Status.PRESENT for h in result.hunks)
+        if result.status is Status.CONFLICT or is_partial or not result.is_exact:
+            result = self._present_under_later_ones(patch, result.depends_on, onto) or result
+        return result, outcome_of(patch.name, patch.headers.optional, result)
+
+    def base_below(self, patch: PatchFile) -> Source | None:
+        """The source that the patch was written for: the base, with the earlier patches on."""
+        if self._base is None:
+            return None
+        (stack, plan), height = self._base, self._heights[patch]
+        stack = stack.restack(plan, min(len(stack.entries), height), height)
+        self._base = stack, plan
+        return stack.top
+
+    def _present_under_later_ones(
+        self, patch: PatchFile, paths: Sequence[str], onto: Source
+    ) -> PatchResult | None:
+        """Later patches that are in the source too may have changed this one's lines."""
+        later = defaultdict(list)
+        for height, diff in (each for path in paths for each in self._sections_of(path, onto)):
+            if height > self._heights[patch]:
+                later[height].append(diff)
+        without_later = Overlay(onto)
+        for height in sorted(later, reverse=True):
+            undo = Patch("", tuple(later[height])).reversed()
+            if not (undone := transplant(undo, None, without_later, strict=True)).conflicts:
+                without_later = without_later.updated(undone.changes)
+        if not without_later.changes:
+            return None
+        result = evaluate(patch, None, without_later, self._rules)
+        return result if result.is_present else None
+
+    def _sections_of(self, path: str, source: Source) -> list[tuple[int, FileDiff]]:
+        if self._sections is None:
+            self._sections = defaultdict(list)
+            for height, patch in enumerate(self.patches):
+                with suppress(VpqError):  # It will be reported in its turn.
+                    for diff in select(patch, source).patch.files:
+                        self._sections[diff.path].append((height, diff))
+        return self._sections[path]
+
+
+def try_alone(
+    patch: PatchFile, onto: Source, rules: Rules | None = None, base: Source | None = None
+) -> tuple[PatchResult, Outcome]:
+    return Plan([patch], rules, base).evaluate(patch, onto)
+
+
+def rules_for(series: Series, fit: FitOptions | None = None) -> Rules:
+    fit = fit or FitOptions()
+    usual = Checks.ALWAYS if series.is_foreign else Checks.IF_INEXACT
+    return Rules(fit.strict, usual if fit.checks else Checks.NEVER)

@@ -1,0 +1,131 @@
+"""A tree's files as they were shipped: according to git, to RECORD, or to the release."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import InputError, Refusal, some
+from vpq.paths import is_junk
+from vpq.settings import Settings
+from vpq.source import Files, Source
+from vpq.store.state import IGNORE_FILE
+from vpq.text import File, digest_of
+from vpq.tree.files import Tree
+from vpq.upstream.base import open_release
+
+
+class Shipped:
+    """A plain folder keeps no record of its own, so only the release can tell."""
+
+    def __init__(self, tree: Tree, settings: Settings, version: Callable[[], str | None]) -> None:
+        self.tree, self._settings, self._version = tree, settings, version
+
+    def digests(self, paths: Iterable[str]) -> dict[str, str | None]:
+        """As far as they are known with no download."""
+        return {}
+
+    def evidently_changed(self, series: Path | None) -> Iterable[str]:
+        """Times never prove an edit, but nothing can write a file without raising its ctime."""
+        first_push = self.tree.root / IGNORE_FILE
+        if not first_push.exists():
+            return ()
+        since, files = first_push.stat().st_mtime_ns, self.tree.walk(series)
+        return (path for path, entry in files if entry.stat().st_ctime_ns >= since)
+
+    def changed(self, series: Path | None) -> Iterable[str]:
+        tree, release, vendored = self.tree, self._release, self.tree.package.vendored_folders
+        on_disk = {path for path, _ in tree.walk(series)}
+        missing = (p for p in release.paths() if p not in on_disk and not p.startswith(vendored))
+        # A tree may have been trimmed of whole folders, or of all but its Python files.
+        deleted = [
+            p for p in missing if p.endswith(".py") and tree.has_folder(p.rpartition("/")[0])
+        ]
+        paths = [
+            path for path in (*on_disk, *deleted) if release.covers(path) and not is_junk(path)
+        ]
+        release.prefetch(paths)
+        shipped = {
+            p: release.read(p) for p in paths if release.exists(p) or not p.startswith(vendored)
+        }
+        return [
+            p for p, file in shipped.items() if digest_of(file) != digest_of(tree.read_afresh(p))
+        ]
+
+    def files(self, paths: list[str]) -> Files:
+        """A release knows only whether a file is executable, so the tree's modes are kept."""
+        try:
+            if paths:
+                self._release.prefetch(paths)
+            return {path: self._with_local_mode(path, self._release.read(path)) for path in paths}
+        except InputError as error:
+            raise unknown_originals(paths, error.cause) from None
+
+    def _with_local_mode(self, path: str, file: File | None) -> File | None:
+        now = self.tree.read_afresh(path)
+        is_same_kind = file and now and (file.executable == now.executable or not self.tree.is_git)
+        return File(file.data, now.mode) if file and now and is_same_kind else file
+
+    @cached_property
+    def _release(self) -> Source:
+        if (version := self._version()) is None:
+            raise InputError("the version of vLLM is unknown")
+        release = open_release(self._settings, version)
+        return release.unpacked if self.tree.is_source else release.installed
+
+
+class _Installed(Shipped):
+    @cached_property
+    def _listed(self) -> dict[str, str | None]:
+        return self.tree.record.digests if self.tree.record else {}
+
+    def digests(self, paths: Iterable[str]) -> dict[str, str | None]:
+        return {path: self._listed.get(path) for path in paths}
+
+    def changed(self, series: Path | None) -> Iterable[str]:
+        new = (path for path, _ in self.tree.walk(series) if path not in self._listed)
+        hashed = (p for p, known in self._listed.items() if known and self.tree.package.contains(p))
+        sources = (path for path in hashed if not is_junk(path))
+        return [
+            *new,
+            *(p for p in sources if self._listed[p] != digest_of(self.tree.read_afresh(p))),
+        ]
+
+    evidently_changed = changed
+
+    def files(self, paths: list[str]) -> Files:
+        found = super().files([path for path in paths if path in self._listed])
+        if others := [p for p, file in found.items() if digest_of(file) != self._listed[p]]:
+            raise unknown_originals(others, "this install has other files than the release")
+        return {path: found.get(path) for path in paths}
+
+
+class _Committed(Shipped):
+    def digests(self, paths: Iterable[str]) -> dict[str, str | None]:
+        return {path: digest_of(file) for path, file in self.files(list(paths)).items()}
+
+    def changed(self, series: Path | None) -> Iterable[str]:
+        root, skipped = self.tree.root, series and series.resolve()
+        files = (path for path in self.tree.git.uncommitted() if not path.endswith("/"))
+        return [
+            p for p in files if not (root / p).is_symlink() and skipped not in (root / p).parents
+        ]
+
+    evidently_changed = changed
+
+    def files(self, paths: list[str]) -> Files:
+        if not paths:
+            return {}
+        with self.tree.git.commit("HEAD", self.tree.package) as head:
+            return {path: self._with_local_mode(path, head.read(path)) for path in paths}
+
+
+def shipped_as(tree: Tree, settings: Settings, version: Callable[[], str | None]) -> Shipped:
+    kind = _Installed if tree.record else _Committed if tree.is_git else Shipped
+    return kind(tree, settings, version)
+
+
+def unknown_originals(paths: list[str], why: str) -> Refusal:
+    return Refusal(
+        f"can't get the originals of {some(paths, 20) or 'the files'}: {why}",
+        "save your edits and undo them, run `vpq edit` or `vpq new`, then make them again",
+    )

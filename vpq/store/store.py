@@ -1,0 +1,205 @@
+"""Opening a tree: locate it, lock it, recover it, and read what vpq has recorded there."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from vpq.errors import Refusal, some
+from vpq.report.outcome import LOST, Outcome
+from vpq.report.report import Report, report_on
+from vpq.series.choose import choose_series
+from vpq.series.folder import Series, Writes
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Settings
+from vpq.source import Files, Overlay, Source
+from vpq.stack.stack import Entry, Stack
+from vpq.stack.survey import survey
+from vpq.store.manifest import load_manifest
+from vpq.store.originals import Originals
+from vpq.store.replaced import emptied, is_replaced, is_wiped
+from vpq.store.rescue import set_aside
+from vpq.store.save import transaction_for
+from vpq.store.shipped import shipped_as
+from vpq.store.state import State, load_state
+from vpq.tree.files import Tree
+from vpq.tree.identity import version_of
+from vpq.tree.locate import locate
+from vpq.tree.lock import locked
+from vpq.tree.transaction import claim, is_interrupted
+from vpq.versions import normalized
+
+# Set for the script of a capture, which would wait for ever on its parent's lock.
+CAPTURING = "_VPQ_CAPTURING"
+
+
+class Store:
+    """A tree as it was when it was opened. Commands plan a new Stack, and `save` it once."""
+
+    def __init__(self, settings: Settings, root: Path, locks: ExitStack | None) -> None:
+        """Only a store with `locks` may write."""
+        self.settings, self.listener, self._locks = settings, settings.listener, locks
+        self.tree = Tree(root, settings.package)
+        self.state = load_state(root)
+        state = self.state or State()
+        self.is_interrupted = is_interrupted(root) or state.is_capturing
+        self.shipped = shipped_as(self.tree, settings, lambda: self.version)
+        self.originals = Originals(self.tree, self.state, self.shipped)
+        self.stack = Stack(
+            Overlay(self.originals),
+            Overlay(self.tree),
+            state.originals,
+            state.entries,
+            state.version,
+            state.guards,
+            state.is_complete,
+            self.originals.has_snapshot,
+        )
+
+    def reopened(self) -> "Store":
+        """For reading the tree again after a save, under the same locks."""
+        return Store(self.settings, self.tree.root, self._locks)
+
+    @cached_property
+    def is_replaced(self) -> bool:
+        return self.state is not None and is_replaced(self.stack, self.state.stamp, self.shipped)
+
+    @cached_property
+    def is_lost(self) -> bool:
+        return self.is_replaced or is_wiped(self.stack)
+
+    @cached_property
+    def version(self) -> str | None:
+        if self.settings.vllm_version:
+            return normalized(self.settings.vllm_version)
+        recorded = self.stack.version
+        return recorded if recorded and not self.is_replaced else version_of(self.tree)
+
+    @cached_property
+    def guards(self) -> tuple[str, ...]:
+        earlier = self.state or load_manifest(self.tree)
+        return self.settings.guards(earlier.guards if earlier else ())
+
+    @cached_property
+    def edited(self) -> list[str]:
+        """The files with edits that are in no patch, as far as vpq's own records show."""
+        return sorted([*self.stack.edited(), *self.originals.edited_since_snapshot])
+
+    @property
+    def title(self) -> str:
+        version = self.version or "of unknown version"
+        return f"{self.tree.package.title} {version} in {self.tree.root}"
+
+    def emptied(self) -> Stack:
+        """The stack to start afresh from, once the recorded one is lost."""
+        return emptied(self.stack, self.shipped if self.is_replaced else None, self.listener)
+
+    def unpatched(self) -> Source:
+        return self.tree if self.is_lost else self.stack.at(0)
+
+    def pushed(self) -> tuple[Entry, ...]:
+        if self.is_lost:
+            self.listener.warn("the pushed patches are lost: vLLM was reinstalled or reset")
+        return () if self.is_lost else self.stack.entries
+
+    def survey(self, patches: Sequence[PatchFile] | None = None) -> list[Outcome]:
+        if self.is_lost:
+            reason = "vLLM was reinstalled, upgraded or reset since the push"
+            return [outcome.restated(LOST, reason) for outcome in self.stack.outcomes]
+        return survey(self.stack, self.edited, patches)
+
+    def series(self) -> Series:
+        series = choose_series(self.settings, self.version)
+        if self._locks is not None and is_interrupted(series.root):
+            with ExitStack() as locks:
+                claim(series.root, locks, self.listener)
+        elif is_interrupted(series.root) and series.root != self.tree.root:
+            self.is_interrupted = True
+            self.listener.warn(_interrupted(series.root))
+        return series
+
+    def series_to_edit(self, create: bool = False) -> Series:
+        series, tree = choose_series(self.settings, self.version, create), self.tree
+        own_files = tree.root if tree.is_install else tree.root / tree.package.name
+        if Path.cwd().is_relative_to(own_files) and not (
+            self.settings.series or series.root.exists()
+        ):
+            raise Refusal("a new series would be inside vLLM's own files", "give --series DIR")
+        if self._locks and series.root.exists() and series.root.resolve() != tree.root:
+            claim(series.root, self._locks, self.listener)
+        return series
+
+    def check_not_lost(self, *hints: str) -> None:
+        if self.is_lost:
+            cause = "vLLM was reinstalled, upgraded or reset since its patches were pushed"
+            raise Refusal(
+                cause, "`vpq push -a` pushes them again; the series was not changed", *hints
+            )
+
+    def check_not_edited(self) -> None:
+        if self.edited:
+            hint = "`vpq refresh` keeps them; `vpq pop --force` sets them aside"
+            raise Refusal(f"the tree has edits that are in no patch: {some(self.edited)}", hint)
+
+    def report(self, stack: Stack, series: Series | None, patches: Iterable[Outcome]) -> Report:
+        rows = tuple(patches)
+        if series and (manifest := load_manifest(self.tree)):
+            rows += manifest.beyond(rows)
+        report = report_on(stack.top, self.version, series.folder if series else None, rows)
+        return report._replace(tree=str(self.tree.root), is_interrupted=self.is_interrupted)
+
+    def save(
+        self,
+        stack: Stack,
+        writes: Writes | None = None,
+        *,
+        untracked: Files | None = None,
+        edited: Iterable[str] = (),
+        snapshot: bytes | None = None,
+        is_capturing: bool = False,
+    ) -> None:
+        """`writes` go to the series. `untracked` are changes that `pop` won't undo."""
+        kept = self.state if self.state and not self.is_replaced else State()
+        state = kept._replace(is_capturing=is_capturing)
+        transaction = transaction_for(self.originals, stack, state, untracked or {}, snapshot)
+        transaction.put_all(writes or {})
+        transaction.note_edited(edited)
+        transaction.commit()
+        for cache in (
+            self.tree.package.filled_caches() if untracked or stack.top.differences() else ()
+        ):
+            self.listener.warn(
+                f"vLLM's torch.compile cache in {cache} misses most source changes, and may "
+                "keep running the old code; delete it, or start vLLM with `vpq run`"
+            )
+
+
+@contextmanager
+def open_store(settings: Settings, write: bool = False) -> Iterator[Store]:
+    root, listener = locate(settings).root, settings.listener
+    if os.environ.get(CAPTURING) == str(root):
+        raise Refusal("vpq can't run inside `vpq capture`", "`vpq import` takes a patch file")
+    with ExitStack() as locks:
+        if write:
+            claim(root, locks, listener)
+        else:
+            locks.enter_context(locked(root, listener, shared=True))
+        store = Store(settings, root, locks if write else None)
+        if write and store.state and store.state.is_capturing:
+            listener.note("recovered: undid an interrupted capture")
+            if store.is_replaced:
+                store.save(store.emptied())
+            else:
+                stack = set_aside(store.stack, store.originals, store.edited, listener)
+                store.save(stack._replace(is_open=False))
+            store = store.reopened()
+        elif store.is_interrupted:
+            listener.warn(_interrupted(root))
+        if write:
+            listener.note(store.title)
+        yield store
+
+
+def _interrupted(root: Path) -> str:
+    return f"a command was interrupted in {root}; the next one that writes will recover"
