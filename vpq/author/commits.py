@@ -25,9 +25,8 @@ def line_of_commits(git: Git, commits: str) -> list[list[str]]:
     if not line:
         raise InputError(f"{span} holds no commits", "write it like v0.35.0..my-branch")
     if odd := [ids[0][:12] for ids in line if len(ids) != 2]:
-        raise Refusal(
-            f"commit {odd[0]} is a merge or a root", "rebase the branch into a line first"
-        )
+        hint = "rebase the branch into a line first"
+        raise Refusal(f"commit {odd[0]} is a merge or a root", hint)
     return line
 
 

@@ -41,9 +41,8 @@ def gather(
         origin, data = download_patch(settings, source, repository)
         name = re.sub(r"^.*/pull/(\d+)$", r"pr-\1", origin).rpartition("/")[2]
         name = name[:12] if "/commit/" in origin else name
-        yield Incoming(
-            Listing(name), data, (("Origin", origin), ("Checksum", f"sha256:{digest(data)}"))
-        )
+        fields = (("Origin", origin), ("Checksum", f"sha256:{digest(data)}"))
+        yield Incoming(Listing(name), data, fields)
     elif (path := Path(source)).is_dir():
         yield from _in_folder(path)
     else:

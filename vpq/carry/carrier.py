@@ -62,9 +62,8 @@ class Step(NamedTuple):
         wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
         check_no_marks(self.onto, wanted, "run `vpq rebase --continue`")
         failed, _ = try_alone(patch, self.onto, base=self.plan.base_below(self.patch))
-        check_nothing_vanishes(
-            patch.name, failed, self.onto, wanted, "an Exclude header leaves it out"
-        )
+        way_out = "an Exclude header leaves it out"
+        check_nothing_vanishes(patch.name, failed, self.onto, wanted, way_out)
         if not wanted:
             raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
         if checks and (problems := check_changes(self.onto, wanted)):
@@ -78,9 +77,8 @@ class Step(NamedTuple):
         state, shown = outcome.state, states.on_another_release(outcome)
 
         def verbatim(state: str, reason: str) -> NewPatch:
-            return NewPatch(
-                shown._replace(state=state, reason=reason), decode(self.patch.data), True
-            )
+            kept = shown._replace(state=state, reason=reason)
+            return NewPatch(kept, decode(self.patch.data), is_verbatim=True)
 
         if state == APPLIED:
             if shown.state == states.EXACT and self._can_stay_shared(changes):

@@ -57,10 +57,8 @@ class Matrix(NamedTuple):
 
     def _row_json(self, row: Row) -> dict[str, object]:
         events = {"broke_in": self.broke_in(row), "absorbed_in": self.absorbed_in(row)}
-        cells = {
-            v: {"state": c.state, "reason": c.reason, "hunks": c.hunks}
-            for v, c in row.cells.items()
-        }
+        keys = ("state", "reason", "hunks")
+        cells = {v: {key: getattr(cell, key) for key in keys} for v, cell in row.cells.items()}
         return {"name": row.name, "optional": row.optional, **events, "cells": cells}
 
 
@@ -104,8 +102,6 @@ def _fails_alike(patch: PatchFile, failed: Outcome, fitting: list[PatchFile], ba
     _, alone = try_alone(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
 
     def places(outcome: Outcome) -> set[tuple[str, int]]:
-        return {
-            (each["file"], each["hunk"]) for each in outcome.hunks if each["result"] == CONFLICT
-        }
+        return {(h["file"], h["hunk"]) for h in outcome.hunks if h["result"] == CONFLICT}
 
     return alone.state == CONFLICT and places(failed) <= places(alone)

@@ -84,15 +84,12 @@ class WorkDir:
         """The header as it is now, and how the work tree differs from what lies below the patch."""
         header = read_file(self.header)
         if header is None or not self.tree.is_dir():
-            raise Refusal(
-                f"the work tree in {self.folder} is gone", "`vpq rebase --abort`, and start again"
-            )
+            hint = "`vpq rebase --abort`, and start again"
+            raise Refusal(f"the work tree in {self.folder} is gone", hint)
         found = (os.path.join(top, name) for top, _, names in os.walk(self.tree) for name in names)
         new = (path for each in found if not is_junk(path := os.path.relpath(each, self.tree)))
-        files = {
-            path: read_file(self.tree / path)
-            for path in sorted({*(progress.work_files or ()), *new})
-        }
+        paths = sorted({*(progress.work_files or ()), *new})
+        files = {path: read_file(self.tree / path) for path in paths}
         text = decode_saved(header.data, str(self.header)).rstrip("\r\n")
         return text and f"{text}\n\n", Overlay(before, files).differences()
 

@@ -82,9 +82,8 @@ def _python_problems(path: str, file: File) -> Iterator[Diagnostic]:
         if isinstance(message, _NAME_PROBLEMS):
             yield Diagnostic(Problem.UNDEFINED_NAME, message.message_args[:1])
     for body in _bodies(tree.body):
-        yield from (
-            Diagnostic(Problem.DEFINED_TWICE, (name,)) for name in _repeated(_defined(body))
-        )
+        for name in _repeated(_defined(body)):
+            yield Diagnostic(Problem.DEFINED_TWICE, (name,))
 
 
 def _bodies(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import click
@@ -9,6 +10,8 @@ import click
 from vpq.cli.terminal import Terminal
 from vpq.errors import VpqError
 from vpq.settings import FitOptions, ReadOptions, Settings
+
+flag = partial(click.option, is_flag=True)
 
 
 def _option(*names: str, metavar: str | None, help: str, **more: Any) -> click.Option:
@@ -32,20 +35,14 @@ SHARED_OPTIONS = (
     *INDEX_OPTIONS,
 )
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and change nothing.")
-checks_option = click.option(
-    "--no-checks", is_flag=True, help="Accept a result that fails the static checks."
-)
+json_option = flag("--json", "as_json", help="Print the result as JSON.")
+dry_run_option = flag("--dry-run", help="Report, and change nothing.")
+checks_option = flag("--no-checks", help="Accept a result that fails the static checks.")
 base_option = click.option(
     "--base", metavar="VERSION|DIR", help="The source that the patches were written for."
 )
-force_series_option = click.option(
-    "-f",
-    "--force",
-    "any_folder",
-    is_flag=True,
-    help="Write to another version's series or a shared patch.",
+force_series_option = flag(
+    "-f", "--force", "any_folder", help="Write to another version's series or a shared patch."
 )
 strip_option = click.option(
     "-p", "--strip", type=click.IntRange(0), metavar="N", help="Drop N leading folders from paths."
@@ -58,7 +55,7 @@ command_argument = click.argument("words", nargs=-1, metavar="-- CMD...", type=c
 
 
 def fit_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    strict = click.option("--strict", is_flag=True, help="Allow only exact context.")
+    strict = flag("--strict", help="Allow only exact context.")
     return strict(base_option(checks_option(function)))
 
 
@@ -120,7 +117,6 @@ def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list
 
     given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
     with suppress(VpqError, OSError):
-        return [
-            name for name in series(Settings(**given).with_defaults()) if name.startswith(typed)
-        ]
+        names = series(Settings(**given).with_defaults())
+        return [name for name in names if name.startswith(typed)]
     return []

@@ -42,10 +42,8 @@ def show_matrix(matrix: Matrix) -> None:
             click.echo(f"{name:<{left}} {' '.join(cells)}")
     if not uses_words:
         used = {cell.state for row in matrix.rows for cell in row.cells.values()}
-        click.echo(
-            "\n"
-            + "  ".join(f"{sign} {state}" for state, (sign, _) in _LOOKS.items() if state in used)
-        )
+        legend = (f"{sign} {state}" for state, (sign, _) in _LOOKS.items() if state in used)
+        click.echo("\n" + "  ".join(legend))
     for number, (name, event, reason) in enumerate(_events(matrix)):
         click.echo("\n" * (not number), nl=False)
         say(_shortened(f"{name}: {event}: {reason}", 2 * room))

@@ -37,8 +37,9 @@ def import_patches(
         series, store = opened
         series.check_writable(options.any_folder)
         settings = settings._replace(vllm_version=store.version if store else series.version)
+        repository = options.repository
         gathered = [
-            x for each in sources for x in gather(settings, series, each, options.repository)
+            each for given in sources for each in gather(settings, series, given, repository)
         ]
         incoming = [each for whole in gathered for each in one_per_mail(whole, options.read)]
         if options.name and len(incoming) > 1:

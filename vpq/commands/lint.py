@@ -17,11 +17,8 @@ def lint(settings: Settings) -> list[str]:
     found = every_series(root)
     if not found:
         raise NoSeries(f"{root} holds no series", "give --series DIR")
-    return [
-        f"{each.folder.name}: {problem}"
-        for each in found
-        for problem in _problems(each, Source(settings.package))
-    ]
+    empty = Source(settings.package)
+    return [f"{s.folder.name}: {problem}" for s in found for problem in _problems(s, empty)]
 
 
 def _problems(series: Series, empty: Source) -> Iterator[str]:

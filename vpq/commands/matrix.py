@@ -26,9 +26,8 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matri
     patches, index = series.enabled(settings.guards()), Index(settings)
     if not wanted and own is None:
         raise InputError("can't tell which release the series is for", "give --from VERSION")
-    versions = sorted(
-        {v for each in wanted or [f">={own}"] for v in _versions(index, each)}, key=ordered
-    )
+    found = {version for each in wanted or [f">={own}"] for version in _versions(index, each)}
+    versions = sorted(found, key=ordered)
     base = written_for(settings, own, base)
     if source := open_base(settings, base):
         source.prefetch(likely_paths(patches, settings.package.folder))

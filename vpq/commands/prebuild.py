@@ -40,10 +40,8 @@ def _check_compiles(package: Package, native: list[str]) -> None:
     for name, skipped in package.precompiled_variables:
         is_set = os.environ.get(name, "").strip().lower() not in ("", "0", "false")
         if is_set and any(path.startswith(skipped) for path in native):
-            raise Refusal(
-                f"the series changes native code ({some(native)}), which {name} would leave out",
-                f"unset {name}, so that the build compiles it",
-            )
+            cause = f"the series changes native code ({some(native)}), which {name} would leave out"
+            raise Refusal(cause, f"unset {name}, so that the build compiles it")
 
 
 def _pin(settings: Settings, tree: Source, report: Report, local: str | None) -> dict[str, str]:

@@ -79,9 +79,9 @@ def plan_push(
         stack = stack.pop_to(len(stack.entries) - 1) if pushed[1:] else below
     manifest = load_manifest(store.tree)
     if built_in := [patch.name for patch in manifest.beyond(rows)] if manifest else []:
+        hint = "install a wheel made from this series, or the official one"
         raise Refusal(
-            f"this vLLM's wheel has patches that the series lacks: {some(built_in)}",
-            "install a wheel made from this series, or the official one",
+            f"this vLLM's wheel has patches that the series lacks: {some(built_in)}", hint
         )
     is_complete = len(stack.entries) == len(patches)
     stack = stack._replace(version=store.version, guards=store.guards, is_complete=is_complete)

@@ -124,9 +124,8 @@ class _Rebase:
             header, changes = self.work.edits(self.progress, step.onto)
             parsed = parse_patch(old.data, old.name)._replace(header=header)
             try:
-                new = step.resolved(
-                    PatchFile(old.listing, old.data, parsed), changes, self.options.checks
-                )
+                patch = PatchFile(old.listing, old.data, parsed)
+                new = step.resolved(patch, changes, self.options.checks)
             except HeaderMisfit as error:
                 hint = f"edit them in {self.work.header}"
                 raise Refusal(error.cause, hint, details=error.details) from None

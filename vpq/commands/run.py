@@ -15,6 +15,7 @@ from vpq.series.folder import Series
 from vpq.settings import FitOptions, Settings
 from vpq.store.store import Store, open_store
 from vpq.text import digest, digest_of
+from vpq.tree.disk import publish
 from vpq.tree.identity import stamp_of
 from vpq.tree.locate import interpreter_folder
 
@@ -39,9 +40,8 @@ def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
     for warning in prepared.warnings:
         settings.listener.warn(warning)
     environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
-    environment[settings.package.cache_variable] = str(
-        settings.package.cache_root / "vpq" / prepared.fingerprint
-    )
+    own_cache = settings.package.cache_root / "vpq" / prepared.fingerprint
+    environment[settings.package.cache_variable] = str(own_cache)
     return with_path_entry(environment, "PATH", interpreter_folder(settings))
 
 
@@ -71,7 +71,7 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
     # A start that reuses its overlay is spared these imports.
     from vpq.ship.gate import check_fit_to_ship
     from vpq.ship.overlay import mirror
-    from vpq.upstream.cache import Cache, put_file
+    from vpq.upstream.cache import Cache
 
     stack, report = plan_push(store, series, fit)
     check_fit_to_ship(stack, report, fit.checks)
@@ -92,7 +92,7 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
         digests = {path: digest_of(tree.read(path)) for path in read}
         fingerprint = str(report.fingerprint)
         prepared = _Prepared(str(made.folder), fingerprint, warnings, digests, made.folder_times)
-        put_file(str(memo), json.dumps(prepared._asdict()).encode())
+        publish(memo, json.dumps(prepared._asdict()).encode())
     except OSError as error:
         cause = f"can't write the overlay in {store.settings.cache}: {error.strerror}"
         raise Refusal(cause, "give --cache-dir a folder that you may write") from None

@@ -83,12 +83,8 @@ def _patch(
     settings: Settings, version: str, wheel: Source, fit: FitOptions
 ) -> tuple[Stack, Report]:
     series, guards = choose_series(settings, version), settings.guards()
-    plan = Plan(
-        series.enabled(guards),
-        rules_for(series, fit),
-        open_base(settings, fit.base),
-        settings.listener,
-    )
+    base = open_base(settings, fit.base)
+    plan = Plan(series.enabled(guards), rules_for(series, fit), base, settings.listener)
     stack = Stack.on(wheel).restack(plan)
     rows = in_series_order(series, guards, stack.outcomes)
     report = report_on(stack.top, version, series.folder, rows)._replace(pushed=stack.outcomes)

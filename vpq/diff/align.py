@@ -56,9 +56,8 @@ def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[Splice]:
 
     # rapidfuzz compares hashes, so each line gets a number of its own to rule out a collision.
     numbers = {line: number for number, line in enumerate({*a, *b})}
-    edits = Levenshtein.editops(
-        *([numbers[line] for line in side] for side in (a, b)), score_hint=64
-    )
+    numbered = ([numbers[line] for line in side] for side in (a, b))
+    edits = Levenshtein.editops(*numbered, score_hint=64)
     done_old = done_new = 0
     for block in edits.as_matching_blocks():
         if (block.a, block.b) != (done_old, done_new):

@@ -11,13 +11,8 @@ from vpq.text import File, Splice, plain_mode
 def compare(path: str, before: File | None, after: File | None, context: int = 3) -> FileDiff:
     old, new = before.lines if before else [], after.lines if after else []
     old_mode, new_mode = (plain_mode(file.mode) if file else None for file in (before, after))
-    return FileDiff(
-        path if before else None,
-        path if after else None,
-        tuple(_hunks(path, old, splices_between(old, new), context, bool(before and after))),
-        old_mode,
-        new_mode,
-    )
+    hunks = tuple(_hunks(path, old, splices_between(old, new), context, bool(before and after)))
+    return FileDiff(path if before else None, path if after else None, hunks, old_mode, new_mode)
 
 
 def _hunks(

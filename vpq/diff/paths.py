@@ -56,10 +56,8 @@ def _with_one_name(file: FileDiff, package: Package) -> FileDiff:
 
 
 def _outside(path: str, package: Package) -> Refusal:
-    return Refusal(
-        f"the patch names {path}, which is outside {package.title}'s source",
-        "write its paths from the folder that holds vllm/, as in a/vllm/envs.py",
-    )
+    hint = "write its paths from the folder that holds vllm/, as in a/vllm/envs.py"
+    return Refusal(f"the patch names {path}, which is outside {package.title}'s source", hint)
 
 
 def _parts(path: str) -> list[str]:
@@ -91,10 +89,8 @@ def _choose(
     if written[0].startswith(("a/", "b/")) and _top(usual(written[0])) in top_level:
         winners = {"": usual} if usual in winners.values() else winners
     if len(winners) > 1:
-        raise Refusal(
-            f"{written[0]} could mean {' or '.join(winners)}",
-            "write the patch's paths from the folder that holds vllm/, or give -pN",
-        )
+        hint = "write the patch's paths from the folder that holds vllm/, or give -pN"
+        raise Refusal(f"{written[0]} could mean {' or '.join(winners)}", hint)
     return winners.popitem()[1]
 
 

@@ -17,9 +17,8 @@ def render_patch(patch: Patch) -> bytes:
 
 def diff_of(before: Files, after: Files, header: str = "") -> bytes:
     diffs = (compare(path, before[path], after[path]) for path in sorted(after))
-    return render_patch(
-        Patch(header, tuple(d for d in diffs if d.hunks or d.old_mode != d.new_mode))
-    )
+    changed = tuple(diff for diff in diffs if diff.hunks or diff.old_mode != diff.new_mode)
+    return render_patch(Patch(header, changed))
 
 
 def _file(file: FileDiff) -> Iterator[str]:

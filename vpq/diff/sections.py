@@ -53,9 +53,8 @@ def read_section(lines: Sequence[str], at: int, warnings: list[str]) -> tuple[Fi
         cause = f"line {first + 1}: the diff of {file.path or 'a file'} has no hunks"
         raise InputError(cause, "it may be cut off: get the patch again")
     if not file.path:
-        raise InputError(
-            f"line {first + 1}: the diff names no file", "correct its --- and +++ lines"
-        )
+        hint = "correct its --- and +++ lines"
+        raise InputError(f"line {first + 1}: the diff names no file", hint)
     return file._replace(verbatim="".join(lines[first:at])) if file.unsupported else file, at
 
 
@@ -104,9 +103,8 @@ def _with_fields(file: FileDiff, fields: dict[str, str], line: int) -> FileDiff:
     index = re.match(r"([0-9a-f]+)\.\.([0-9a-f]+) ?(\d*)", fields.get("index", ""))
     modes = [fields.get(f"{key} mode", "") for key in ("old", "deleted file", "new", "new file")]
     if not all(re.fullmatch("[0-7]{6}|", mode) for mode in modes):
-        raise InputError(
-            f"line {line}: the diff has an unreadable file mode", "get the patch again"
-        )
+        cause = f"line {line}: the diff has an unreadable file mode"
+        raise InputError(cause, "get the patch again")
     old_mode, new_mode = modes[0] or modes[1], modes[2] or modes[3]
     kinds = (old_mode, new_mode, index[3] if index else "")
     return file._replace(

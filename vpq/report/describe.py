@@ -11,9 +11,9 @@ def outcome_of(name: str, optional: bool, result: PatchResult) -> Outcome:
     else:
         is_partly_merged = result.status is Status.APPLIED
         notable = [
-            hunk
-            for hunk in result.hunks
-            if hunk.reasons or (is_partly_merged and hunk.status is Status.PRESENT)
+            h
+            for h in result.hunks
+            if h.reasons or (is_partly_merged and h.status is Status.PRESENT)
         ]
     notes = [line for hunk in notable for line in describe_hunk(hunk)]
     notes += (f"{each}{_override_hint(each)}" for each in result.diagnostics)

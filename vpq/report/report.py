@@ -70,9 +70,8 @@ def report_on(
     source: Source, version: str | None, series: Path | None, patches: Iterable[Outcome]
 ) -> Report:
     rows = tuple(patches)
-    return Report(
-        None, version, str(series) if series else None, _fingerprint(version, rows, source), rows
-    )
+    folder = str(series) if series else None
+    return Report(None, version, folder, _fingerprint(version, rows, source), rows)
 
 
 def _fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:

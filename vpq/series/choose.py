@@ -35,10 +35,8 @@ def series_root(settings: Settings, create: bool = False) -> Path:
             return folder / "series"
     if create:
         return Path.cwd() / "series"
-    raise NoSeries(
-        "there is no series/ folder here or above",
-        "give --series DIR, try --series bundled, or start one with `vpq new` or `vpq import`",
-    )
+    hint = "give --series DIR, try --series bundled, or start one with `vpq new` or `vpq import`"
+    raise NoSeries("there is no series/ folder here or above", hint)
 
 
 def series_root_if_any(settings: Settings) -> Path | None:

@@ -34,10 +34,8 @@ class Series:
     @cached_property
     def patches(self) -> list[PatchFile]:
         hint = f"restore it, or remove its line from {self.folder / ORDER_FILE}"
-        return [
-            PatchFile(listing, read_patch_bytes(f"{self.folder}/{listing.name}", hint))
-            for listing in self.order.listings
-        ]
+        listings = self.order.listings
+        return [PatchFile(x, read_patch_bytes(f"{self.folder}/{x.name}", hint)) for x in listings]
 
     @property
     def names(self) -> list[str]:
@@ -87,10 +85,8 @@ class Series:
 
     def check_writable(self, any_folder: bool, name: str | None = None) -> None:
         if self.is_bundled:
-            raise Refusal(
-                "the bundled series is never written",
-                "copy a patch into your own series with `vpq import bundled:NAME`",
-            )
+            hint = "copy a patch into your own series with `vpq import bundled:NAME`"
+            raise Refusal("the bundled series is never written", hint)
         if self.is_foreign and not any_folder:
             raise Refusal(
                 f"this would write into the series for {self.version}, which is another version",

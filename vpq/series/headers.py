@@ -39,10 +39,8 @@ class Headers(NamedTuple):
         return [each.path for each in (*self.markers, *self.applies_if, *self.fixed_if)]
 
     def excludes(self, path: str) -> bool:
-        return any(
-            fnmatchcase(path, glob) or fnmatchcase(path, f"{glob.rstrip('/')}/*")
-            for glob in self.exclude
-        )
+        globs = (*self.exclude, *(f"{folder.rstrip('/')}/*" for folder in self.exclude))
+        return any(fnmatchcase(path, glob) for glob in globs)
 
 
 def quoted(text: str) -> str:
@@ -107,9 +105,8 @@ def _words(name: str, value: str) -> list[str]:
         return shlex.split(value)
     except ValueError as error:
         cause = f"can't read {name}: {str(error).lower()}"
-        raise InputError(
-            cause, "quote its texts as in a shell, or indent it if it is prose"
-        ) from None
+        hint = "quote its texts as in a shell, or indent it if it is prose"
+        raise InputError(cause, hint) from None
 
 
 def _condition(name: str, value: str) -> Condition:

@@ -34,11 +34,8 @@ def message_of(header: str, name: str) -> Message:
         first = re.search(r"(?im)^Description: *(\S.*)|^(?![\w-]+:)(\S.*)", body)
         subject = first[1] or first[2] if first else name.rpartition("/")[2].removesuffix(".patch")
         body = body.replace(first[0], "", 1) if first and first[2] else body
-    parts = (
-        re.sub(r"^\[PATCH[^]]*\] *", "", subject),
-        body.strip("\n"),
-        f"Patch-Name: {name.rpartition('/')[2]}",
-    )
+    subject = re.sub(r"^\[PATCH[^]]*\] *", "", subject)
+    parts = (subject, body.strip("\n"), f"Patch-Name: {name.rpartition('/')[2]}")
     return Message("\n\n".join(filter(None, parts)) + "\n", *parseaddr(author), date)
 
 
@@ -49,11 +46,8 @@ def header_of(message: Message) -> tuple[str, str | None]:
     # A diff that the message quotes must not be read as part of the patch.
     body = re.sub(r"(?m)^(?=diff --|--- |\+\+\+ |@@|---$)", "> ", body.strip("\n"))
     body = "".join(line if _is_fit_for_header(line) else f" {line}" for line in split_lines(body))
-    fields = (
-        f"From: {message.author} <{message.email}>\n"
-        f"Date: {message.date}\n"
-        f"Subject: {' '.join(subject.split())}\n\n"
-    )
+    fields = f"From: {message.author} <{message.email}>\nDate: {message.date}\n"
+    fields += f"Subject: {' '.join(subject.split())}\n\n"
     return fields + (f"{body}\n\n" if body else ""), name[1] if name else None
 
 

@@ -58,9 +58,8 @@ class Order(NamedTuple):
     def inserted_after(self, name: str | None, line: str) -> "Order":
         """With no name, the line goes before every patch."""
         listed = (n for n, (_, listing) in enumerate(self.lines) if listing)
-        return self._inserted(
-            self._index(name) + 1 if name else next(listed, len(self.lines)), line
-        )
+        at = self._index(name) + 1 if name else next(listed, len(self.lines))
+        return self._inserted(at, line)
 
     def without(self, name: str) -> "Order":
         at = self._index(name)

@@ -22,18 +22,7 @@ from vpq.settings import Settings
 from vpq.ship import node
 
 # vpq, and the libraries that it uses on a tree. Each of them can run as pure Python.
-_SHIPPED = (
-    "vpq",
-    "click",
-    "git",
-    "gitdb",
-    "packaging",
-    "platformdirs",
-    "pyflakes",
-    "rapidfuzz",
-    "smmap",
-    "unidiff",
-)
+_SHIPPED = "vpq click git gitdb packaging platformdirs pyflakes rapidfuzz smmap unidiff"
 
 
 class Answer(NamedTuple):
@@ -49,9 +38,8 @@ class Answer(NamedTuple):
         return self.report.get("fingerprint")
 
     def as_json(self) -> dict[str, object]:
-        return self.report | {
-            key: value for key, value in self._asdict().items() if key != "report"
-        }
+        fields = self._asdict()
+        return {**fields.pop("report"), **fields}
 
 
 class ClusterReport(NamedTuple):
@@ -68,16 +56,9 @@ class ClusterReport(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         is_agreed = not self.failed and len(self.fingerprints) == 1
-        mark, nodes = (
-            min(self.fingerprints) if is_agreed else None,
-            [a.as_json() for a in self.answers],
-        )
-        return {
-            "format": JSON_FORMAT,
-            "fingerprint": mark,
-            "dry_run": self.is_dry_run,
-            "nodes": nodes,
-        }
+        mark = min(self.fingerprints) if is_agreed else None
+        about = {"format": JSON_FORMAT, "fingerprint": mark, "dry_run": self.is_dry_run}
+        return about | {"nodes": [answer.as_json() for answer in self.answers]}
 
 
 def on_every_node(
@@ -111,14 +92,11 @@ class _Cluster:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         places = (NodeAffinitySchedulingStrategy(each["NodeID"], soft=False) for each in nodes)
-        tasks = [
-            self._task.options(scheduling_strategy=p).remote(*self._payload, command)
-            for p in places
-        ]
+        pinned = (self._task.options(scheduling_strategy=place) for place in places)
+        tasks = [task.remote(*self._payload, command) for task in pinned]
         ready, _ = self._ray.wait(tasks, num_returns=len(tasks), timeout=self._timeout)
-        return tuple(
-            self._answer(each, task, task in ready) for each, task in zip(nodes, tasks, strict=True)
-        )
+        pairs = zip(nodes, tasks, strict=True)
+        return tuple(self._answer(each, task, task in ready) for each, task in pairs)
 
     def _answer(self, where: dict[str, Any], task: Any, is_ready: bool) -> Answer:
         silent = Answer(where["NodeID"], where["NodeManagerAddress"], None, {}, ())
@@ -148,9 +126,8 @@ def _connected(address: str, timeout: float) -> Iterator[Any]:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError, OverflowError) as error:
         hint = "check the address, and that Ray and Python have the cluster's versions"
-        raise InputError(
-            f"can't reach Ray at {address}", hint, details=str(error).splitlines()
-        ) from None
+        details = str(error).splitlines()
+        raise InputError(f"can't reach Ray at {address}", hint, details=details) from None
     try:
         yield ray
     finally:
@@ -174,7 +151,7 @@ def _bundle(settings: Settings) -> tuple[bytes, list[str]]:
     """vpq and the series as a zip file, and the option that finds the series in it."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as bundle:
-        for spec in filter(None, map(find_spec, _SHIPPED)):
+        for spec in filter(None, map(find_spec, _SHIPPED.split())):
             package = Path(str(spec.origin)).parent
             for path in package.rglob("*.py"):
                 bundle.write(path, f"code/{path.relative_to(package.parent)}")

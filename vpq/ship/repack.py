@@ -56,9 +56,8 @@ def _write(
     old, new = prefixes
     with open(str(archive.filename), "rb") as source, zipfile.ZipFile(output, "w") as result:
         for info in archive.infolist():
-            name = (
-                new + info.filename[len(old) :] if info.filename.startswith(old) else info.filename
-            )
+            name = info.filename
+            name = new + name.removeprefix(old) if name.startswith(old) else name
             if name not in changes:
                 _copy_member(source, info, name, output, result)
         # Stored, not deflated, so that the bytes don't depend on the version of zlib.

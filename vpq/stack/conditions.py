@@ -74,10 +74,8 @@ def moved_conditions(
 def times_added(text: str, path: str, patch: Patch) -> int:
     hunks = (hunk for file in patch.files if file.path == path for hunk in file.hunks)
     wanted = squeezed(text)
-    return sum(
-        squeezed("".join(hunk.new)).count(wanted) - squeezed("".join(hunk.old)).count(wanted)
-        for hunk in hunks
-    )
+    sides = ((squeezed("".join(hunk.old)), squeezed("".join(hunk.new))) for hunk in hunks)
+    return sum(new.count(wanted) - old.count(wanted) for old, new in sides)
 
 
 def _count(text: str, paths: Iterable[str], source: Source) -> int:

@@ -23,10 +23,8 @@ def regenerate(
     """A rename in the patch's `earlier` form stays one."""
     changes = {path: file for path, file in after.items() if not _is_same(before.read(path), file)}
     if binary := [p for p, f in changes.items() if _is_binary(f) or _is_binary(before.read(p))]:
-        raise Refusal(
-            f"a patch can't hold binary files: {some(binary)}",
-            "undo that change, or leave it out with an Exclude header",
-        )
+        hint = "undo that change, or leave it out with an Exclude header"
+        raise Refusal(f"a patch can't hold binary files: {some(binary)}", hint)
     renamed = {
         file.new_path: file.old_path
         for file in earlier
@@ -95,9 +93,8 @@ def _round_trips(diff: FileDiff, by_context: bool, before: Source, after: Files)
         h._replace(old_start=None, new_start=None) if by_context and h.old_start else h
         for h in read.hunks
     )
-    patch = Patch(
-        "", (read._replace(old_path=diff.old_path, new_path=diff.new_path, hunks=tuple(hunks)),)
-    )
+    read = read._replace(old_path=diff.old_path, new_path=diff.new_path, hunks=tuple(hunks))
+    patch = Patch("", (read,))
     fit = transplant(patch, None, before, strict=True)
     result = Overlay(before, fit.changes)
     is_right = fit.is_exact and all(_is_same(result.read(p), file) for p, file in after.items())

@@ -35,10 +35,8 @@ def unchanged_height(stack: Stack, edited: list[str], patches: Sequence[PatchFil
 
 def check_resolved(stack: Stack) -> None:
     if stack.entries and not is_settled(stack.entries[-1].outcome):
-        raise Refusal(
-            f"{stack.entries[-1].name} was forced, and its conflict is still open",
-            "edit the marked places, then `vpq refresh`; `vpq pop` takes it out again",
-        )
+        hint = "edit the marked places, then `vpq refresh`; `vpq pop` takes it out again"
+        raise Refusal(f"{stack.names[-1]} was forced, and its conflict is still open", hint)
 
 
 def in_series_order(
@@ -64,9 +62,6 @@ def _stale_files(stack: Stack) -> Iterator[list[str]]:
     """For each entry, the files that have changed since they made vpq pass it over."""
     below = {path: content.digest for path, content in stack.originals.items()}
     for entry in stack.entries:
-        yield [
-            path
-            for path, seen in entry.seen.items()
-            if seen != (below[path] if path in below else digest_of(stack.top.read(path)))
-        ]
+        now = {p: below[p] if p in below else digest_of(stack.top.read(p)) for p in entry.seen}
+        yield [path for path, seen in entry.seen.items() if seen != now[path]]
         below.update((path, change.after.digest) for path, change in entry.changes.items())

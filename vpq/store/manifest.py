@@ -6,16 +6,8 @@ from os.path import basename
 from typing import NamedTuple
 
 from vpq.errors import Refusal, some
-from vpq.report.outcome import (
-    APPLIED,
-    CONFLICT,
-    DISABLED,
-    MODIFIED,
-    OUTDATED,
-    PRESENT,
-    Outcome,
-    outcome_from,
-)
+from vpq.report import outcome as states
+from vpq.report.outcome import Outcome, outcome_from
 from vpq.source import Source
 from vpq.text import digest_of
 from vpq.tree.files import Tree, read_file
@@ -37,19 +29,21 @@ class Manifest(NamedTuple):
         edited = {path for path, known in self.files.items() if digest_of(tree.read(path)) != known}
         outcomes = []
         for patch in self.patches:
-            if patch.state != CONFLICT and (own := sorted(edited.intersection(patch.files))):
-                patch = patch._replace(state=MODIFIED, reason=f"edited since: {some(own)}")
-            elif patch.state == APPLIED:
-                patch = patch._replace(state=PRESENT, reason="it is built into the wheel")
+            if patch.state != states.CONFLICT and (own := sorted(edited.intersection(patch.files))):
+                patch = patch._replace(state=states.MODIFIED, reason=f"edited since: {some(own)}")
+            elif patch.state == states.APPLIED:
+                patch = patch._replace(state=states.PRESENT, reason="it is built into the wheel")
             outcomes.append(patch)
         return outcomes
 
     def beyond(self, series: Iterable[Outcome]) -> tuple[Outcome, ...]:
         """The wheel's patches that a series lacks."""
-        listed = {basename(patch.name) for patch in series if patch.state != DISABLED}
-        others = (p for p in self.patches if p.state == APPLIED and basename(p.name) not in listed)
+        listed = {basename(patch.name) for patch in series if patch.state != states.DISABLED}
+        others = (
+            p for p in self.patches if p.state == states.APPLIED and basename(p.name) not in listed
+        )
         reason = "it is built into the wheel, but is not in this series"
-        return tuple(patch._replace(state=OUTDATED, reason=reason) for patch in others)
+        return tuple(patch._replace(state=states.OUTDATED, reason=reason) for patch in others)
 
 
 def dump_manifest(manifest: Manifest) -> bytes:
@@ -70,7 +64,5 @@ def load_manifest(tree: Tree) -> Manifest | None:
             return Manifest(fields["version"], fields["fingerprint"], guards, patches, files)
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
-    raise Refusal(
-        f"{tree.dist_info}/{MANIFEST_FILE} is damaged, or needs a newer vpq",
-        "upgrade vpq, or install the wheel again",
-    )
+    cause = f"{tree.dist_info}/{MANIFEST_FILE} is damaged, or needs a newer vpq"
+    raise Refusal(cause, "upgrade vpq, or install the wheel again")

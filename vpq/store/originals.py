@@ -28,9 +28,8 @@ class Originals(Source):
         super().__init__(tree.package)
         self.tree, self.state, self._shipped = tree, state, shipped
         self._held = state.originals if state else {}
-        self.has_snapshot = self.is_snapshot_on_disk = (
-            bool(state) and (tree.root / SNAPSHOT_FILE).exists()
-        )
+        self.is_snapshot_on_disk = bool(state) and (tree.root / SNAPSHOT_FILE).exists()
+        self.has_snapshot = self.is_snapshot_on_disk
         if self.has_snapshot and state and state.stamp.head and not state.is_capturing:
             # After a pull, the snapshot would take upstream's commits for edits.
             self.has_snapshot = stamp_of(tree).head in (state.stamp.head, None)

@@ -12,17 +12,14 @@ from vpq.tree.identity import Stamp, nearest_tag, stamp_of
 def is_replaced(stack: Stack, then: Stamp, shipped: Shipped) -> bool:
     now = stamp_of(shipped.tree)
     if then.record and now.record:
-        is_same_version = then.version == now.version
-        return then.record != now.record and not (
-            is_same_version and _is_still_listed(stack, shipped)
-        )
+        if then.record == now.record:
+            return False
+        return then.version != now.version or not _is_still_listed(stack, shipped)
     if then.head and now.head:
         return then.head != now.head and not _is_same_source(stack, then.head, shipped)
     is_version_patched = shipped.tree.package.version_file in stack.originals
-    return (
-        bool(then.version and now.version and not is_version_patched)
-        and then.version != now.version
-    )
+    is_comparable = bool(then.version and now.version) and not is_version_patched
+    return is_comparable and then.version != now.version
 
 
 def is_wiped(stack: Stack) -> bool:

@@ -4,7 +4,7 @@ from vpq.settings import Listener
 from vpq.source import Files
 from vpq.stack.stack import Stack
 from vpq.store.originals import Originals
-from vpq.text import File, digest
+from vpq.text import digest
 from vpq.tree import disk
 
 
@@ -24,7 +24,6 @@ def set_aside(stack: Stack, originals: Originals, paths: list[str], listener: Li
         header = f"Subject: Unrefreshed edits in {originals.tree.root}\n\n"
         data = diff_of(before, {path: stack.top.read(path) for path in before}, header)
         saved = user_state_path("vpq") / "saved-edits" / f"edits-{digest(data)[:12]}.patch"
-        saved.parent.mkdir(parents=True, exist_ok=True)
-        disk.publish(str(saved), File(data))
+        disk.publish(saved, data)
         listener.warn(f"saved the edits to {saved}; `vpq import` makes a patch of that")
     return stack.with_files(before)

@@ -5,19 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from vpq.source import Files
 from vpq.stack.stack import Stack
+from vpq.store import state as stored
 from vpq.store.originals import Originals
 from vpq.store.snapshot import SNAPSHOT_FILE
-from vpq.store.state import (
-    IGNORE_FILE,
-    ORIGINAL_RECORD,
-    ORIGINALS,
-    STATE_FILE,
-    STATE_FOLDER,
-    State,
-    damaged,
-    dump_state,
-    original_name,
-)
+from vpq.store.state import ORIGINAL_RECORD, State, damaged, dump_state, original_name
 from vpq.text import File, digest
 from vpq.tree.files import Tree, read_file
 from vpq.tree.identity import stamp_of
@@ -30,10 +21,7 @@ def transaction_for(
 ) -> Transaction:
     """`state` gives the fields that a Stack does not have."""
     tree, transaction = old.tree, Transaction(old.tree.root)
-    state = state._replace(
-        version=stack.version, guards=stack.guards, is_complete=stack.is_complete
-    )
-    state = state._replace(entries=stack.entries, originals=stack.originals)
+    state = state._replace(**{name: getattr(stack, name) for name in stored.STACK_FIELDS})
     changes = {**stack.top.differences(), **untracked}
     is_same = state == old.state if state.is_needed else old.state is None
     if is_same and not changes and not snapshot and old.is_snapshot_on_disk == stack.is_open:
@@ -50,10 +38,10 @@ def transaction_for(
     if snapshot or (old.is_snapshot_on_disk and not (stack.is_open and state.is_needed)):
         transaction.put(SNAPSHOT_FILE, File(snapshot) if snapshot else None)
     if state.is_needed != bool(old.state):
-        transaction.put(IGNORE_FILE, File(b"*\n") if state.is_needed else None)
+        transaction.put(stored.IGNORE_FILE, File(b"*\n") if state.is_needed else None)
     if state.is_needed or old.state:
-        transaction.put(STATE_FILE, File(dump_state(state)) if state.is_needed else None)
-        transaction.prune([ORIGINALS, STATE_FOLDER])
+        transaction.put(stored.STATE_FILE, File(dump_state(state)) if state.is_needed else None)
+        transaction.prune([stored.ORIGINALS, stored.STATE_FOLDER])
     return transaction
 
 

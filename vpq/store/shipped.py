@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from os.path import dirname
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
@@ -37,19 +38,11 @@ class Shipped:
         on_disk = {path for path, _ in tree.walk(series)}
         missing = (p for p in release.paths() if p not in on_disk and not p.startswith(vendored))
         # A tree may have been trimmed of whole folders, or of all but its Python files.
-        deleted = [
-            p for p in missing if p.endswith(".py") and tree.has_folder(p.rpartition("/")[0])
-        ]
-        paths = [
-            path for path in (*on_disk, *deleted) if release.covers(path) and not is_junk(path)
-        ]
+        deleted = (p for p in missing if p.endswith(".py") and tree.has_folder(dirname(p)))
+        paths = [p for p in (*on_disk, *deleted) if release.covers(p) and not is_junk(p)]
         release.prefetch(paths)
-        shipped = {
-            p: release.read(p) for p in paths if release.exists(p) or not p.startswith(vendored)
-        }
-        return [
-            p for p, file in shipped.items() if digest_of(file) != digest_of(tree.read_afresh(p))
-        ]
+        paths = [path for path in paths if release.exists(path) or not path.startswith(vendored)]
+        return [p for p in paths if digest_of(release.read(p)) != digest_of(tree.read_afresh(p))]
 
     def files(self, paths: list[str]) -> Files:
         """A release knows only whether a file is executable, so the tree's modes are kept."""
@@ -85,10 +78,8 @@ class _Installed(Shipped):
         new = (path for path, _ in self.tree.walk(series) if path not in self._listed)
         hashed = (p for p, known in self._listed.items() if known and self.tree.package.contains(p))
         sources = (path for path in hashed if not is_junk(path))
-        return [
-            *new,
-            *(p for p in sources if self._listed[p] != digest_of(self.tree.read_afresh(p))),
-        ]
+        edited = (p for p in sources if self._listed[p] != digest_of(self.tree.read_afresh(p)))
+        return [*new, *edited]
 
     evidently_changed = changed
 
@@ -106,9 +97,8 @@ class _Committed(Shipped):
     def changed(self, series: Path | None) -> Iterable[str]:
         root, skipped = self.tree.root, series and series.resolve()
         files = (path for path in self.tree.git.uncommitted() if not path.endswith("/"))
-        return [
-            p for p in files if not (root / p).is_symlink() and skipped not in (root / p).parents
-        ]
+        inside = (path for path in files if skipped not in (root / path).parents)
+        return [path for path in inside if not (root / path).is_symlink()]
 
     evidently_changed = changed
 

@@ -20,6 +20,8 @@ STATE_FILE = f"{STATE_FOLDER}/state.json"
 IGNORE_FILE = f"{STATE_FOLDER}/.gitignore"
 ORIGINALS = f"{STATE_FOLDER}/originals"
 ORIGINAL_RECORD = f"{ORIGINALS}/RECORD"
+# The fields that a State and a Stack have in common.
+STACK_FIELDS = ("entries", "originals", "version", "guards", "is_complete")
 
 
 class State(NamedTuple):
@@ -69,10 +71,8 @@ def load_state(root: Path) -> State | None:
     try:
         fields = json.loads(file.data)
         if fields["format"] > FORMAT:
-            raise Refusal(
-                f"{root / STATE_FILE} has format {fields['format']}, which needs a newer vpq",
-                "upgrade vpq",
-            )
+            cause = f"{root / STATE_FILE} has format {fields['format']}, which needs a newer vpq"
+            raise Refusal(cause, "upgrade vpq")
         text = file.data.partition(b'"state":')[2].rstrip().removesuffix(b"}")
         if digest(text) != fields["sha256"]:
             raise damaged(root, STATE_FILE)
@@ -90,16 +90,12 @@ def damaged(root: Path, path: str) -> Refusal:
 
 
 def _state(fields: dict[str, Any]) -> State:
-    return State(
-        fields["version"],
-        Stamp(**fields["stamp"]),
-        tuple(map(_entry, fields["entries"])),
-        {path: Content(*content) for path, content in fields["originals"].items()},
-        tuple(fields["guards"]),
-        fields["record"],
-        tuple(fields["empty_folders"]),
-        fields["is_complete"],
-        fields["is_capturing"],
+    return State(**{key: fields[key] for key in State._fields})._replace(
+        stamp=Stamp(**fields["stamp"]),
+        entries=tuple(map(_entry, fields["entries"])),
+        originals={path: Content(*content) for path, content in fields["originals"].items()},
+        guards=tuple(fields["guards"]),
+        empty_folders=tuple(fields["empty_folders"]),
     )
 
 

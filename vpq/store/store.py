@@ -22,7 +22,7 @@ from vpq.store.replaced import emptied, is_replaced, is_wiped
 from vpq.store.rescue import set_aside
 from vpq.store.save import transaction_for
 from vpq.store.shipped import shipped_as
-from vpq.store.state import State, load_state
+from vpq.store.state import STACK_FIELDS, State, load_state
 from vpq.tree.files import Tree
 from vpq.tree.identity import version_of
 from vpq.tree.locate import locate
@@ -46,16 +46,9 @@ class Store:
         self.is_interrupted = is_interrupted(root) or state.is_capturing
         self.shipped = shipped_as(self.tree, settings, lambda: self.version)
         self.originals = Originals(self.tree, self.state, self.shipped)
-        self.stack = Stack(
-            Overlay(self.originals),
-            Overlay(self.tree),
-            state.originals,
-            state.entries,
-            state.version,
-            state.guards,
-            state.is_complete,
-            self.originals.has_snapshot,
-        )
+        recorded = {name: getattr(state, name) for name in STACK_FIELDS}
+        bottom, top = Overlay(self.originals), Overlay(self.tree)
+        self.stack = Stack(bottom, top, is_open=self.originals.has_snapshot, **recorded)
 
     def reopened(self) -> "Store":
         """For reading the tree again after a save, under the same locks."""
@@ -133,9 +126,8 @@ class Store:
     def check_not_lost(self, *hints: str) -> None:
         if self.is_lost:
             cause = "vLLM was reinstalled, upgraded or reset since its patches were pushed"
-            raise Refusal(
-                cause, "`vpq push -a` pushes them again; the series was not changed", *hints
-            )
+            hint = "`vpq push -a` pushes them again; the series was not changed"
+            raise Refusal(cause, hint, *hints)
 
     def check_not_edited(self) -> None:
         if self.edited:

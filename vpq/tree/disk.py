@@ -50,12 +50,17 @@ def stage(path: str, file: File, owner_from: str | None) -> str:
     return temporary
 
 
-def publish(path: str, file: File) -> None:
-    """Write one file, whole or not at all."""
-    draft = stage(path, file, None)
-    flush([draft])
-    os.replace(draft, path)
-    flush([os.path.dirname(path)])
+def publish(path: Path, data: bytes) -> None:
+    """Write one file, whole or not at all. It needs no lock, since each draft has its own name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        create(draft, File(data))
+        flush([draft])
+        os.replace(draft, path)
+    finally:
+        remove(draft)
+    flush([str(path.parent)])
 
 
 def missing_folders(root: Path, paths: Iterable[str]) -> list[str]:

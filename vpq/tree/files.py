@@ -45,9 +45,8 @@ class Tree(Source):
     @property
     def git(self) -> Git:
         if not self.is_git:
-            raise InputError(
-                f"{self.root} is not a git checkout", "get one with `vpq checkout --git`"
-            )
+            hint = "get one with `vpq checkout --git`"
+            raise InputError(f"{self.root} is not a git checkout", hint)
         return Git(self.root)
 
     @cached_property
@@ -159,7 +158,5 @@ def read_file(path: str | Path, follow: bool = True) -> File | None:
 
 
 def _link_refusal(path: str) -> Refusal:
-    return Refusal(
-        f"{path} is a symbolic link, which could lead outside the tree",
-        "patch the file that it points to, or replace the link with a copy",
-    )
+    hint = "patch the file that it points to, or replace the link with a copy"
+    return Refusal(f"{path} is a symbolic link, which could lead outside the tree", hint)

@@ -104,12 +104,9 @@ class CommitSource(Source):
         for path, file in changes.items():
             index.entries.pop((path, 0), None)
             if file:
-                stored = repository.odb.store(
-                    IStream(b"blob", len(file.data), io.BytesIO(file.data))
-                )
-                blob = git.Blob(
-                    repository, stored.binsha, _REGULAR_FILE | plain_mode(file.mode), path
-                )
+                stream = IStream(b"blob", len(file.data), io.BytesIO(file.data))
+                mode = _REGULAR_FILE | plain_mode(file.mode)
+                blob = git.Blob(repository, repository.odb.store(stream).binsha, mode, path)
                 index.entries[path, 0] = git.IndexEntry.from_blob(blob)
         return index.write_tree().hexsha
 

@@ -69,9 +69,8 @@ def _is_package(folder: Path) -> bool:
 
 
 def _in_environment(prefix: Path, name: str, failure: type[InputError]) -> Path:
-    found = {
-        each.parent.resolve() for each in prefix.glob(f"lib*/python*/*-packages/{name}/__init__.py")
-    }
+    modules = prefix.glob(f"lib*/python*/*-packages/{name}/__init__.py")
+    found = {each.parent.resolve() for each in modules}
     if len(found) == 1:
         return found.pop()
     if not (prefix / "bin/python").exists():
@@ -86,20 +85,13 @@ def _ask(python: str, name: str, failure: type[InputError]) -> Path:
     # What is installed comes first. A package that only PYTHONPATH offers is the last resort.
     for flags in ("-BEc", "-Bc") if os.environ.get("PYTHONPATH") else ("-BEc",):
         try:
-            run = subprocess.run(
-                [python, flags, _PROBE, name],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=60,
-            )
+            command = [python, flags, _PROBE, name]
+            run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         except (OSError, subprocess.TimeoutExpired) as error:
             reason = error.strerror if isinstance(error, OSError) else "it does not answer"
             raise failure(f"can't run {python}: {reason}", _NAME_IT) from None
-        origins = [
-            line
-            for line in run.stdout.splitlines()
-            if line.endswith(f"/{name}/__init__.py".encode())
-        ]
+        ending = f"/{name}/__init__.py".encode()
+        origins = [line for line in run.stdout.splitlines() if line.endswith(ending)]
         if origins:
             return Path(os.fsdecode(origins[-1])).parent
     raise failure(f"found no vLLM for {python}", _NAME_IT)

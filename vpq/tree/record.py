@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -50,10 +51,8 @@ def find_dist_info(root: Path, package: Package) -> Path | None:
         # Forks install the same package under another name, and plug-ins another package.
         official = [name for name in official or names if _lists(root / name / "RECORD", package)]
     if len(official) > 1:
-        raise Refusal(
-            f"{root} has the metadata of several installs: {', '.join(sorted(official))}",
-            "uninstall vLLM until none is left, then install it again",
-        )
+        cause = f"{root} has the metadata of several installs: {', '.join(sorted(official))}"
+        raise Refusal(cause, "uninstall vLLM until none is left, then install it again")
     return root / official[0] if official else None
 
 
@@ -69,16 +68,12 @@ def _split(row: str) -> tuple[str, str]:
 
 
 def _row(path: str, data: bytes) -> str:
-    from base64 import urlsafe_b64encode
-
     field = urlsafe_b64encode(bytes.fromhex(digest(data))).rstrip(b"=").decode()
     name = '"{}"'.format(path.replace('"', '""')) if re.search('[",]', path) else path
     return f"{name},sha256={field},{len(data)}"
 
 
 def _from_field(field: str) -> str | None:
-    from binascii import a2b_base64
-
     if not re.fullmatch(r"sha256=[A-Za-z0-9_-]{43}=?", field):
         return None
-    return a2b_base64(field[7:50].replace("-", "+").replace("_", "/") + "=").hex()
+    return urlsafe_b64decode(field[7:50] + "=").hex()

@@ -2,14 +2,13 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from vpq.settings import Listener
 from vpq.text import digest
-from vpq.tree.disk import discard
+from vpq.tree.disk import discard, publish
 from vpq.tree.files import read_file
 from vpq.tree.lock import locked
 
@@ -44,7 +43,7 @@ class Cache:
 
     def put_value(self, name: str, value: object) -> None:
         text = json.dumps(value).encode()
-        put_file(f"{self.root}/{name}.json", digest(text).encode() + b"\n" + text)
+        publish(self.root / f"{name}.json", digest(text).encode() + b"\n" + text)
 
     def entry(self, name: str, make: Callable[[Path], None]) -> Path:
         """A file or folder that `make` writes once, however many processes ask for it."""
@@ -61,16 +60,3 @@ class Cache:
                     finally:
                         discard(draft)
         return path
-
-
-def put_file(path: str, data: bytes) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path))
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            os.fchmod(descriptor, 0o644)
-        os.replace(draft, path)
-    except BaseException:
-        os.unlink(draft)
-        raise

@@ -56,9 +56,8 @@ def check_out_ref(
         raise InputError("a git ref can't be fetched offline", "leave out --offline")
     if ref.startswith("-") or url.startswith("-"):
         raise InputError(f"{ref} is not a git ref", "give a tag, a branch or a full commit id")
-    destination = Path(
-        os.path.abspath(folder or f"{settings.package.name}-{ref.replace('/', '-')}")
-    )
+    usual = f"{settings.package.name}-{ref.replace('/', '-')}"
+    destination = Path(os.path.abspath(folder or usual))
     with _new_folder(destination) as draft:
         git = Git(draft)
         git.run("init", "--quiet")
@@ -76,9 +75,7 @@ def check_out_ref(
 
 
 def python_files(source: Source) -> list[str]:
-    return [
-        path for path in source.paths() if source.package.contains(path) and path.endswith(".py")
-    ]
+    return [p for p in source.paths() if source.package.contains(p) and p.endswith(".py")]
 
 
 def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:
@@ -96,9 +93,8 @@ def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:
 def _new_folder(destination: Path) -> Iterator[Path]:
     exists = destination.is_dir()
     if os.path.lexists(destination) and (not exists or os.listdir(destination)):
-        raise Refusal(
-            f"{destination} exists and is not empty", "choose another folder, or remove it"
-        )
+        hint = "choose another folder, or remove it"
+        raise Refusal(f"{destination} exists and is not empty", hint)
     destination.parent.mkdir(parents=True, exist_ok=True)
     # A folder that exists may be the current one, or a mount point, so it is filled, not replaced.
     beside = destination if exists else destination.parent

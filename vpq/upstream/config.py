@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,9 +40,8 @@ def index_config(settings: Settings) -> IndexConfig:
     try:
         uv_files = list(_uv_files())
     except (AttributeError, TypeError):
-        raise InputError(
-            "uv's index settings have the wrong form", "correct uv.toml or [tool.uv]"
-        ) from None
+        hint = "correct uv.toml or [tool.uv]"
+        raise InputError("uv's index settings have the wrong form", hint) from None
     for layer in (_pip_files(), *uv_files, _pip_variables(), _uv_variables()):
         merged |= layer
     indexes = (merged.get("index-url"), *merged.get("extra-index-url", "").split())
@@ -92,16 +92,10 @@ def _pip_variables() -> _Layer:
 
 def _uv_variables() -> _Layer:
     def without_names(value: str) -> str:
-        return " ".join(
-            each.split("=", 1)[-1] if _is_named(each) else each for each in value.split()
-        )
+        return re.sub(r"(?<!\S)[^\s/=]*=", "", " ".join(value.split()))
 
     found = ((key, os.environ.get(name)) for name, key in _UV_VARIABLES.items())
     return {key: without_names(value) for key, value in found if value}
-
-
-def _is_named(index: str) -> bool:
-    return "=" in index.partition("/")[0]
 
 
 def _uv_files() -> Iterator[_Layer]:
@@ -125,9 +119,7 @@ def _uv_projects() -> Iterator[dict[str, Any]]:
 
 def _uv_layer(table: dict[str, Any]) -> _Layer:
     table = table | table.get("pip", {})
-    indexes = [
-        each for each in table.get("index", ()) if "url" in each and not each.get("explicit")
-    ]
+    indexes = [i for i in table.get("index", ()) if "url" in i and not i.get("explicit")]
     default = next((each["url"] for each in indexes if each.get("default")), None)
     extra = [each["url"] for each in indexes if not each.get("default")]
     layer = {

@@ -125,9 +125,8 @@ class Client:
 
 def _check_status(url: str, response: requests.Response) -> None:
     status = response.status_code
-    is_limited = status == 429 or (
-        status == 403 and response.headers.get("X-RateLimit-Remaining") == "0"
-    )
+    is_used_up = response.headers.get("X-RateLimit-Remaining") == "0"
+    is_limited = status == 429 or (status == 403 and is_used_up)
     if is_limited or status >= 500 or status == 408:
         after = response.headers.get("Retry-After", "")
         reason = "the server's rate limit is reached" if is_limited else "the server failed"

@@ -127,9 +127,7 @@ class Index:
         found = [each for folder in self._config.folders for each in _in_folder(folder)]
         for index in self._config.indexes:
             found += self._listed_by(index)
-        found = [
-            each for each in found if _version_of(each) and each.name.lower().startswith(prefix)
-        ]
+        found = [x for x in found if _version_of(x) and x.name.lower().startswith(prefix)]
         for name in (self._listing_name, "index/last"):
             self.cache.put_value(name, found)
         return found
@@ -162,9 +160,8 @@ class Index:
             raise InputError(f"{shown(url)} is not a package index", "check its address") from None
         for each in page.packages:
             plain = self._client.without_login(each.url)
-            yield Artifact(
-                each.filename, plain, each.digests.get("sha256"), each.size, each.is_yanked
-            )
+            sha256 = each.digests.get("sha256")
+            yield Artifact(each.filename, plain, sha256, each.size, each.is_yanked)
 
     def _unknown(self, version: str) -> InputError:
         known = sorted({_version_of(each) for each in self._current}, key=ordered)
@@ -175,9 +172,8 @@ class Index:
         at = sum(ordered(each) < ordered(version) for each in known)
         nearest = known[max(at - 2, 0) : at + 2]
         where = " in the cache" if self._offline else ""
-        return UnknownVersion(
-            f"there is no vLLM {version}{where}", f"the nearest are {some(nearest)}"
-        )
+        hint = f"the nearest are {some(nearest)}"
+        return UnknownVersion(f"there is no vLLM {version}{where}", hint)
 
 
 @cache

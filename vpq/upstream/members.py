@@ -19,6 +19,10 @@ LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")
 MAX_UNPACKED_BYTES = 16 << 30
 
 
+class RangesUnusable(Exception):
+    """A wheel can't be read in parts, and has to be downloaded whole."""
+
+
 class Member(NamedTuple):
     sha256: str
     mode: int

@@ -14,7 +14,7 @@ from vpq.paths import is_off_limits
 from vpq.text import digest
 from vpq.tree.record import Record
 from vpq.upstream.http import Client, T, Transient, Unreachable, retrying
-from vpq.upstream.members import LOCAL_HEADER, Member, mode_of
+from vpq.upstream.members import LOCAL_HEADER, Member, RangesUnusable, mode_of
 
 # Fetching a gap this small is cheaper than another request.
 _MERGE_GAP = 16 << 10
@@ -22,10 +22,6 @@ _LONGEST_RANGE = 4 << 20
 _CONNECTIONS = 8
 # Enough for the whole directory of most releases, which then takes one request.
 _TAIL = 256 << 10
-
-
-class RangesUnusable(Exception):
-    """The wheel has to be downloaded whole, when its hash can vouch for it."""
 
 
 class RemoteWheel:

@@ -10,7 +10,7 @@ from vpq.paths import is_off_limits
 from vpq.source import Source
 from vpq.text import File
 from vpq.upstream.index import Artifact, Index
-from vpq.upstream.members import Member, mode_of, readable
+from vpq.upstream.members import Member, RangesUnusable, mode_of, readable
 
 if TYPE_CHECKING:
     from vpq.upstream.ranges import RemoteWheel
@@ -76,11 +76,8 @@ class WheelSource(Source):
             return {path: Member(*row) for path, row in rows.items()}
         if self._wheel.url.startswith("file:") or self._index.has_downloaded(self._wheel):
             return None
-        remote = self._remote
-        from vpq.upstream.ranges import RangesUnusable
-
         try:
-            members = remote.members(self.package.folder)
+            members = self._remote.members(self.package.folder)
         except RangesUnusable:
             return None
         self._cache.put_value(name, members)
@@ -90,13 +87,10 @@ class WheelSource(Source):
         if self._index.has_downloaded(self._wheel):
             self._members = None
             return
-        remote = self._remote
-        from vpq.upstream.ranges import RangesUnusable
-
         total = sum(member.end - member.start for member in members)
         try:
             with self._index.listener.progress(self._wheel.name, total) as advance:
-                for member, data in remote.read(members, advance):
+                for member, data in self._remote.read(members, advance):
                     self._blobs[member.sha256] = data
                     self._cache.put_blob(member.sha256, data)
         except RangesUnusable:

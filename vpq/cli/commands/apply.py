@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from vpq.cli import options
-from vpq.cli.options import command
+from vpq.cli.options import command, flag
 from vpq.cli.reports import reported, show_moves
 from vpq.cli.terminal import read_input
 from vpq.commands.apply import apply
@@ -13,7 +13,7 @@ from vpq.settings import FitOptions, ReadOptions, Settings
 
 @command("apply", "vpq apply fix.patch", "git diff v0.18.1 | vpq apply --base 0.18.1 -")
 @click.argument("patches", nargs=-1, required=True, metavar="PATCH...", type=click.Path())
-@click.option("-R", "--reverse", is_flag=True, help="Take the patches out.")
+@flag("-R", "--reverse", help="Take the patches out.")
 @options.strip_option
 @options.exclude_option
 @options.dry_run_option

@@ -1,6 +1,6 @@
 import click
 
-from vpq.cli.options import command, force_series_option, patch_argument
+from vpq.cli.options import command, flag, force_series_option, patch_argument
 from vpq.cli.terminal import say, say_bytes
 from vpq.commands.add import add
 from vpq.commands.diff import diff
@@ -47,7 +47,7 @@ def add_command(settings: Settings, files: tuple[str, ...]) -> None:
 
 @command("refresh", "vpq refresh")
 @patch_argument()
-@click.option("-f", "--force", is_flag=True, help="Also write a shared, edited or emptied patch.")
+@flag("-f", "--force", help="Also write a shared, edited or emptied patch.")
 def refresh_command(settings: Settings, name: str | None, force: bool) -> None:
     """Write the tree's edits into the top patch, or into NAME."""
     done = refresh(settings, name, force)
@@ -57,7 +57,7 @@ def refresh_command(settings: Settings, name: str | None, force: bool) -> None:
 
 @command("diff", "vpq diff -z")
 @patch_argument()
-@click.option("-z", "--unrefreshed", is_flag=True, help="Show only what is not yet in the patch.")
+@flag("-z", "--unrefreshed", help="Show only what is not yet in the patch.")
 def diff_command(settings: Settings, name: str | None, unrefreshed: bool) -> None:
     """Show the top patch, or NAME, as the tree has it now."""
     say_bytes(diff(settings, name, unrefreshed), is_diff=True)

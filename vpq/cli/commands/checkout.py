@@ -1,6 +1,6 @@
 import click
 
-from vpq.cli.options import INDEX_OPTIONS, command, repo_option
+from vpq.cli.options import INDEX_OPTIONS, command, flag, repo_option
 from vpq.cli.terminal import say
 from vpq.settings import Settings
 from vpq.upstream.checkout import check_out_ref, check_out_release
@@ -10,7 +10,7 @@ from vpq.upstream.checkout import check_out_ref, check_out_release
     "checkout", "vpq checkout 0.18.1 work", "vpq checkout --git v0.35.0 work", shared=INDEX_OPTIONS
 )
 @click.argument("words", nargs=-1, metavar="VERSION [DIR]")
-@click.option("--python-only", is_flag=True, help="Get just the .py files, in a few megabytes.")
+@flag("--python-only", help="Get just the .py files, in a few megabytes.")
 @click.option(
     "--git", "ref", metavar="REF", help="Clone a tag, branch or commit in place of VERSION."
 )

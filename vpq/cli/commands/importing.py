@@ -5,7 +5,7 @@ import click
 from vpq.author.incoming import Incoming
 from vpq.author.record import Recorded
 from vpq.cli import options
-from vpq.cli.options import command
+from vpq.cli.options import command, flag
 from vpq.cli.terminal import read_input, say
 from vpq.commands.capture import capture
 from vpq.commands.import_ import ImportOptions, import_commits, import_from_tree, import_patches
@@ -21,7 +21,7 @@ from vpq.settings import ReadOptions, Settings
 @click.option(
     "--git", "commits", metavar="RANGE", help="Make a patch of each commit of a checkout."
 )
-@click.option("-R", "--reverse", is_flag=True, help="Store the patch reversed.")
+@flag("-R", "--reverse", help="Store the patch reversed.")
 @options.strip_option
 @options.exclude_option
 @options.repo_option

@@ -1,6 +1,6 @@
 import click
 
-from vpq.cli.options import command, force_series_option, patch_argument
+from vpq.cli.options import command, flag, force_series_option, patch_argument
 from vpq.cli.terminal import read_input, say, say_bytes
 from vpq.commands.delete import delete
 from vpq.commands.files import files
@@ -21,9 +21,9 @@ def files_command(settings: Settings, name: str | None) -> None:
 
 @command("header", "vpq header --add 'Marker: vllm/envs.py \"VLLM_MY_FLAG\"'")
 @patch_argument()
-@click.option("-e", "--edit", is_flag=True, help="Edit it in $EDITOR.")
-@click.option("-r", "--replace", is_flag=True, help="Replace it with standard input.")
-@click.option("-a", "--append", is_flag=True, help="Append standard input to it.")
+@flag("-e", "--edit", help="Edit it in $EDITOR.")
+@flag("-r", "--replace", help="Replace it with standard input.")
+@flag("-a", "--append", help="Append standard input to it.")
 @click.option("--add", "fields", metavar="'FIELD: VALUE'", multiple=True, help="Add a field.")
 @force_series_option
 def header_command(
@@ -41,9 +41,9 @@ def header_command(
     if not (edit or replace or append or fields):
         say_bytes(encode(header_of(settings, name)))
         return
-    text = (
-        decode_saved(read_input(), "the input").replace("\r\n", "\n") if replace or append else None
-    )
+    text = None
+    if replace or append:
+        text = decode_saved(read_input(), "the input").replace("\r\n", "\n")
     if edit:
         text = click.edit(header_of(settings, name), require_save=False)
 
@@ -72,10 +72,8 @@ def rename_command(
 
 @command("delete", "vpq delete -r fix-oom")
 @patch_argument()
-@click.option("-r", "--remove", is_flag=True, help="Delete its file too.")
-@click.option(
-    "-f", "--force", is_flag=True, help="As for pop, and also in another version's series."
-)
+@flag("-r", "--remove", help="Delete its file too.")
+@flag("-f", "--force", help="As for pop, and also in another version's series.")
 def delete_command(settings: Settings, name: str | None, remove: bool, force: bool) -> None:
     """Take the top patch, or NAME, out of the series.
 

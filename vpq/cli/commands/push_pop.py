@@ -1,7 +1,7 @@
 import click
 
 from vpq.cli import options
-from vpq.cli.options import Ray, command
+from vpq.cli.options import Ray, command, flag
 from vpq.cli.reports import on_cluster, reported, show_moves
 from vpq.commands.pop import pop
 from vpq.commands.push import Goal, push
@@ -10,10 +10,8 @@ from vpq.settings import FitOptions, Settings
 
 @command("push", "vpq push -a", "vpq push -a --from 0.28.0 --base 0.28.0 --dry-run")
 @options.patch_argument("[N | NAME]")
-@click.option(
-    "-a", "--all", "everything", is_flag=True, help="Bring the tree in line with the series."
-)
-@click.option("-f", "--force", is_flag=True, help="Apply what fits, and mark the rest in the file.")
+@flag("-a", "--all", "everything", help="Bring the tree in line with the series.")
+@flag("-f", "--force", help="Apply what fits, and mark the rest in the file.")
 @options.dry_run_option
 @options.fit_options
 @options.json_option
@@ -43,8 +41,8 @@ def push_command(
 
 @command("pop", "vpq pop -a")
 @options.patch_argument("[N | NAME]")
-@click.option("-a", "--all", "everything", is_flag=True, help="Give back the original tree.")
-@click.option("-f", "--force", is_flag=True, help="Save unrefreshed edits to a file, and pop.")
+@flag("-a", "--all", "everything", help="Give back the original tree.")
+@flag("-f", "--force", help="Save unrefreshed edits to a file, and pop.")
 @options.dry_run_option
 @options.json_option
 @options.ray_options

@@ -29,9 +29,8 @@ def verify_command(settings: Settings, expect: str | None, as_json: bool, ray: R
     With no series at hand, it goes by the tree's state or a patched wheel's manifest.
     """
     if ray:
-        on_cluster(
-            settings, ray, ["verify", *([] if expect is None else ["--expect", expect])], as_json
-        )
+        expected = [] if expect is None else ["--expect", expect]
+        on_cluster(settings, ray, ["verify", *expected], as_json)
         return
     reported(lambda: verify(settings, expect), show_status, as_json)
     if not as_json:

@@ -1,7 +1,7 @@
 import click
 
 from vpq.cli import options
-from vpq.cli.options import command
+from vpq.cli.options import command, flag
 from vpq.cli.reports import show_moves
 from vpq.cli.tables import show_matrix, show_matrix_markdown, show_rebase
 from vpq.cli.terminal import say, say_json
@@ -15,8 +15,8 @@ from vpq.settings import Settings
 
 @command("matrix", "vpq matrix '>=0.30'", "vpq matrix latest --check --markdown")
 @click.argument("versions", nargs=-1, metavar="[VERSION...]")
-@click.option("--check", is_flag=True, help="Exit 1 if a required patch conflicts anywhere.")
-@click.option("--markdown", is_flag=True, help="Print a Markdown table.")
+@flag("--check", help="Exit 1 if a required patch conflicts anywhere.")
+@flag("--markdown", help="Print a Markdown table.")
 @options.base_option
 @options.json_option
 def matrix_command(
@@ -45,10 +45,10 @@ def matrix_command(
 
 @command("rebase", "vpq rebase 0.35.0", "vpq rebase ~/src/vllm --from 0.35.0")
 @click.argument("to", required=False, metavar="[TO]", type=click.Path())
-@click.option("--continue", "resume", is_flag=True, help="Go on, with the conflict resolved.")
-@click.option("--skip", is_flag=True, help="Go on, and drop the patch that conflicts.")
-@click.option("--abort", is_flag=True, help="Give up, and leave things as they were.")
-@click.option("-f", "--force", is_flag=True, help="Replace a series that exists already.")
+@flag("--continue", "resume", help="Go on, with the conflict resolved.")
+@flag("--skip", help="Go on, and drop the patch that conflicts.")
+@flag("--abort", help="Give up, and leave things as they were.")
+@flag("-f", "--force", help="Replace a series that exists already.")
 @options.dry_run_option
 @options.base_option
 @options.checks_option
@@ -77,9 +77,8 @@ def rebase_command(
         say("gave up the rebase")
         return
     how = rebase.RebaseOptions(dry_run, force, not no_checks, base)
-    result = (
-        rebase.resume(settings, skip, how) if resume or skip else rebase.start(settings, to, how)
-    )
+    goes_on = resume or skip
+    result = rebase.resume(settings, skip, how) if goes_on else rebase.start(settings, to, how)
     if as_json:
         say_json(result.as_json())
     else:
@@ -102,7 +101,7 @@ def rebase_command(
 @command("export", "vpq export my-fixes --tree ~/src/vllm")
 @click.argument("branch", required=False, metavar="[BRANCH]")
 @click.option("--onto", default="HEAD", metavar="REF", help="Start the branch here, not at HEAD.")
-@click.option("-f", "--force", is_flag=True, help="Replace a branch that exists already.")
+@flag("-f", "--force", help="Replace a branch that exists already.")
 def export_command(settings: Settings, branch: str | None, onto: str, force: bool) -> None:
     """Make a commit of each patch, on a new branch of a git checkout.
 
