@@ -85,3 +85,10 @@ def test_a_header_is_escaped_on_a_terminal_and_exact_in_a_pipe(project):
     subprocess.run(command, stdout=theirs, check=True)
     assert os.read(ours, 100) == b"Subject: \\x1b]0;owned\\x07\r\n"
     assert subprocess.check_output(command) == b"Subject: \x1b]0;owned\x07\n"
+
+
+def test_the_architecture_page_names_every_top_level_module():
+    text = (REPO / "docs/architecture.md").read_text()
+    modules = [f"{path.parent.name}/" for path in REPO.glob("vpq/*/__init__.py")]
+    modules += [path.name for path in REPO.glob("vpq/*.py")]
+    assert [name for name in modules if f"`{name}`" not in text] == []

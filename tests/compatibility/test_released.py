@@ -1,0 +1,27 @@
+"""All that a released commit offered still holds. Its recordings are never to be changed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.compatibility.interface import interface
+
+RELEASES = sorted(Path(__file__).with_name("released").glob("*.json"))
+
+
+def broken(then, now, where=""):
+    """Keys may have been added, but nothing may be gone or different."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            yield from broken(value, now.get(key, "(gone)"), f"{where}/{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from broken(*pair, f"{where}/{index}")
+    elif then != now:
+        yield f"{where}: {then!r} is now {now!r}"
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+def test_commands_options_json_fingerprints_and_python_api(release, tmp_path):
+    assert list(broken(json.loads(release.read_text()), interface(tmp_path))) == []
