@@ -33,6 +33,9 @@ class Source:
     def has_folder(self, path: str) -> bool:
         return any(other.startswith(f"{path}/") for other in self.paths())
 
+    def python_files(self) -> list[str]:
+        return [p for p in self.paths() if self.package.contains(p) and p.endswith(".py")]
+
     def prefetch(self, paths: Iterable[str]) -> None:
         """Say that these files are about to be read, so that a remote source can batch."""
 

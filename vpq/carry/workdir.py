@@ -15,7 +15,6 @@ from vpq.text import File, decode_saved, encode
 from vpq.tree import disk
 from vpq.tree.files import read_file
 from vpq.tree.transaction import Transaction
-from vpq.upstream.checkout import python_files, write_files
 
 _FORMAT = 1
 
@@ -77,7 +76,7 @@ class WorkDir:
         paths = _work_files(marked)
         disk.discard(self.tree)
         self.tree.mkdir()
-        write_files(marked, paths, self.tree)
+        disk.write_files(marked, paths, self.tree)
         self.save(progress._replace(work_files=tuple(paths)), {self.header: File(encode(header))})
 
     def edits(self, progress: Progress, before: Source) -> tuple[str, dict[str, File | None]]:
@@ -133,7 +132,7 @@ def exists_already(folder: Path) -> Refusal:
 def _work_files(marked: Overlay) -> list[str]:
     """All Python files, for finding where code went. Offline, those of the patch have to do."""
     own = sorted(marked.changes)
-    python = python_files(marked)
+    python = marked.python_files()
     try:
         marked.prefetch(python)
     except InputError:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
+from vpq.source import Source
 from vpq.text import File
 
 _SECOND = 10**9
@@ -61,6 +62,18 @@ def publish(path: Path, data: bytes) -> None:
     finally:
         remove(draft)
     flush([str(path.parent)])
+
+
+def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:
+    """Fill a new folder, which the caller then publishes or discards as a whole."""
+    source.prefetch(paths)
+    for parent in {os.path.dirname(path) for path in paths}:
+        os.makedirs(f"{folder}/{parent}", exist_ok=True)
+    for path in paths:
+        if file := source.read(path):
+            with open(f"{folder}/{path}", "wb") as output:
+                output.write(file.data)
+                os.fchmod(output.fileno(), file.mode)
 
 
 def missing_folders(root: Path, paths: Iterable[str]) -> list[str]:

@@ -26,11 +26,7 @@ local_option = click.option(
 @options.fit_options
 @options.json_option
 def prebuild_command(
-    settings: Settings,
-    words: tuple[str, ...],
-    local: str | None,
-    fit: FitOptions,
-    as_json: bool,
+    settings: Settings, words: tuple[str, ...], local: str | None, fit: FitOptions, as_json: bool
 ) -> None:
     """Push the whole series or nothing, check it, and print the fingerprint.
 
@@ -51,12 +47,7 @@ def prebuild_command(
 @options.fit_options
 @options.json_option
 def wheel_command(
-    settings: Settings,
-    source: str,
-    output: str,
-    local: str | None,
-    fit: FitOptions,
-    as_json: bool,
+    settings: Settings, source: str, output: str, local: str | None, fit: FitOptions, as_json: bool
 ) -> None:
     """Write a wheel with the series applied, with no compile, and print its path."""
     with _failure_as_json(as_json):

@@ -1,16 +1,16 @@
-"""Getting a release or a ref into a new folder, which appears whole or not at all."""
+"""`checkout`: get a release or a ref into a new folder, which appears whole or not at all."""
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
 from vpq.settings import Settings
-from vpq.source import Source
 from vpq.text import without_credentials
+from vpq.tree.disk import write_files
 from vpq.tree.git import Git, GitError
 from vpq.upstream.index import Index
 from vpq.upstream.members import unpack_sdist, unpack_wheel
@@ -33,7 +33,7 @@ def check_out_release(
         if python_only:
             what = "the Python files"
             source = ReleaseSource(settings, release.version).installed
-            write_files(source, python_files(source), draft)
+            write_files(source, source.python_files(), draft)
             if not (draft / source.package.version_file).exists():
                 metadata = f"Name: {source.package.name}\nVersion: {release.version}\n"
                 (draft / "PKG-INFO").write_text(metadata)
@@ -72,21 +72,6 @@ def check_out_ref(
         git.run("update-ref", "-d", fetched)
         git.run("remote", "add", "origin", without_credentials(url))
     return Checkout(destination, ref, "a shallow clone")
-
-
-def python_files(source: Source) -> list[str]:
-    return [p for p in source.paths() if source.package.contains(p) and p.endswith(".py")]
-
-
-def write_files(source: Source, paths: Sequence[str], folder: Path) -> None:
-    source.prefetch(paths)
-    for parent in {os.path.dirname(path) for path in paths}:
-        os.makedirs(f"{folder}/{parent}", exist_ok=True)
-    for path in paths:
-        if file := source.read(path):
-            with open(f"{folder}/{path}", "wb") as output:
-                output.write(file.data)
-                os.fchmod(output.fileno(), file.mode)
 
 
 @contextmanager
