@@ -1,8 +1,21 @@
+import os
 import shutil
 
 import pytest
 
-from tests.support.trees import LOG_STEP, MISFIT, PORT, PROBE, commit_all, contents, git
+from tests.support.trees import (
+    ENVS,
+    LOG_STEP,
+    MISFIT,
+    PORT,
+    PROBE,
+    Project,
+    commit_all,
+    contents,
+    files_of,
+    git,
+    write,
+)
 
 HEADER = (
     "From: =?UTF-8?q?T=C3=A9st?= <author@example.invalid>\n"
@@ -68,3 +81,22 @@ def test_bad_ranges_and_trees(project):
     commit_all(project.tree)
     for span in ("HEAD..HEAD", "nothing..HEAD", "--all"):
         project("import", f"--git={span}", code=2)
+
+
+@pytest.mark.parametrize("hash_", ["sha1", "sha256"])
+def test_repositories_that_gitpython_alone_cannot_handle(tmp_path, hash_):
+    """Also a `$` in the path, a file name that is not UTF-8, and a commit in Latin-1."""
+    tree = write(tmp_path / "$HOME", files_of() | {os.fsdecode(b"caf\xe9.txt"): ""})
+    git(tree, "init", "-q", "-b", "main", f"--object-format={hash_}")
+    commit_all(tree, tag="v1.0.0")
+    project = Project(tmp_path, tree)
+    project.set_series(a=PORT)
+    project("export", "out")
+    assert "9000" in git(tree, "show", "out:vllm/envs.py")
+    project("push")
+    (tmp_path / "message").write_bytes(b"caf\xe9")
+    git(tree, "-c", "i18n.commitEncoding=latin1", "commit", "-qa", "-F", tmp_path / "message")
+    project("pop")
+    assert project.envs.read_text() == ENVS
+    project("import", "--git", "v1.0.0")
+    assert "Subject: café" in project.patch("caf")

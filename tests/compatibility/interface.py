@@ -57,7 +57,7 @@ SESSION = """
     rebase 1.1.0
     rebase --skip
     status --tree stored/pushed --series stored/series
-    verify --tree stored/built --series stored/series
+    verify --tree stored/built --series stored/rebasing
     pop -a --force --tree stored/pushed
     pop -a --tree stored/crashed
 """

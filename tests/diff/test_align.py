@@ -41,3 +41,8 @@ def test_a_diff_that_another_parser_reads_differently_is_not_written(monkeypatch
     monkeypatch.setattr(render, "_range", lambda start, lines: f"{start + 1},1")
     with pytest.raises(Refusal, match="does not read back"):
         render.diff_of({"vllm/a.py": File(b"a\nb\n")}, {"vllm/a.py": File(b"a\nc\n")})
+
+
+def test_a_common_line_is_kept_even_if_replacing_all_is_as_short():
+    old, new = ["A = 1\n", "B = 2\n", "\n"], ["\n", "X = 1\n", "Y = 2\n"]
+    assert splices_between(old, new) == [Splice(0, 2, []), Splice(3, 3, new[1:])]

@@ -1,7 +1,6 @@
 """Reading a line of git commits as patches."""
 
 from collections.abc import Iterator
-from email.utils import format_datetime
 from pathlib import Path
 
 from vpq.author.incoming import Incoming, slug
@@ -14,7 +13,8 @@ from vpq.series.messages import Message, header_of
 from vpq.series.order import Listing
 from vpq.settings import Settings
 from vpq.stack.regenerate import regenerate
-from vpq.tree.git import CommitSource, Git
+from vpq.text import decode
+from vpq.tree.git import Git
 
 
 def line_of_commits(git: Git, commits: str) -> list[list[str]]:
@@ -37,15 +37,15 @@ def as_patches(git: Git, line: list[list[str]], settings: Settings) -> Iterator[
         if not raw:
             settings.listener.note(f"passing over {commit[:12]}, which changes nothing")
             continue
-        with git.commit(commit, settings.package) as after:
-            before = CommitSource(after.commit.parents[0], settings.package)
+        package = settings.package
+        with git.files_of(parent, package) as before, git.files_of(commit, package) as after:
             files = map_paths(parse_patch(raw, commit), before, 1).files
             plain = [file for file in files if not file.unsupported]
             changes = {path: after.read(path) for file in plain for path in file.paths}
             written = (*regenerate(before, changes, plain), *(f for f in files if f.unsupported))
-            text, author = str(after.commit.message), after.commit.author
-            date = format_datetime(after.commit.authored_datetime).replace(", 0", ", ")
-        header, name = header_of(Message(text, author.name or "", author.email or "", date))
+        shown = decode(git.run("log", "-1", "--format=%an%x00%ae%x00%aD%x00%B", commit))
+        author, email, date, text = shown.split("\0", 3)
+        header, name = header_of(Message(text, author, email, date))
         name = Path(name or f"{slug(text.partition(chr(10))[0]) or commit[:12]}.patch").name
         name = f"{commit[:7]}-{name}" if name in names else name
         names.add(name)

@@ -40,7 +40,7 @@ def _with_true_hunks(name: str, patch: Patch, source: Source) -> Patch:
     """Only the source can give a hunk its line numbers, or show that a short one is whole."""
     file = PatchFile(Listing(name), render_patch(patch), patch)
     result, outcome = try_alone(file, source)
-    if outcome.state == APPLIED and not outcome.notes:
+    if outcome.state == APPLIED and not result.has_drifted:
         left_out = select(file, source).left_out
         return patch._replace(files=(*regenerate(source, result.changes), *left_out))
     short = [hunk.shortfall for diff in patch.files for hunk in diff.hunks if hunk.shortfall]

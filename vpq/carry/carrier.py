@@ -8,6 +8,7 @@ from vpq.check.changes import check_changes
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal
+from vpq.merge.result import PatchResult
 from vpq.report import outcome as states
 from vpq.report.outcome import APPLIED, CONFLICT, KEPT, NOT_NEEDED, PRESENT, Outcome
 from vpq.series.folder import stored
@@ -52,7 +53,7 @@ class Step(NamedTuple):
         """Also give its changes, with marks if it conflicts."""
         result, outcome = self.plan.evaluate(self.patch, self.onto)
         try:
-            return self._new_patch(outcome, result.changes), result.changes
+            return self._new_patch(outcome, result), result.changes
         except HeaderMisfit as error:
             misfit = Outcome(outcome.name, CONFLICT, error.cause, notes=error.details)
             return NewPatch(misfit), result.changes
@@ -73,17 +74,17 @@ class Step(NamedTuple):
         outcome = Outcome(patch.name, states.RESOLVED, "by hand")
         return NewPatch(outcome, _rewritten(patch, self.onto, wanted))
 
-    def _new_patch(self, outcome: Outcome, changes: Files) -> NewPatch:
-        state, shown = outcome.state, states.on_another_release(outcome)
+    def _new_patch(self, outcome: Outcome, result: PatchResult) -> NewPatch:
+        state, shown = outcome.state, states.on_another_release(outcome, result.has_drifted)
 
         def verbatim(state: str, reason: str) -> NewPatch:
             kept = shown._replace(state=state, reason=reason)
             return NewPatch(kept, decode(self.patch.data), is_verbatim=True)
 
         if state == APPLIED:
-            if shown.state == states.EXACT and self._can_stay_shared(changes):
+            if shown.state == states.EXACT and self._can_stay_shared(result.changes):
                 return verbatim(states.EXACT, "still shared")
-            return NewPatch(shown, _rewritten(self.patch, self.onto, changes))
+            return NewPatch(shown, _rewritten(self.patch, self.onto, result.changes))
         if state == PRESENT and self.target.is_patched_locally(outcome.files):
             return verbatim(KEPT, "the tree has it, perhaps not from upstream")
         if state == CONFLICT and outcome.optional:

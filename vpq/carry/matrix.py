@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vpq.merge.result import PatchResult
 from vpq.report import outcome as states
 from vpq.report.outcome import BLOCKED, CONFLICT, Outcome, on_another_release
 from vpq.report.report import JSON_FORMAT
@@ -69,23 +70,20 @@ def column(
     release.prefetch(likely_paths(patches, release.package.folder))
     origin = release if base == version else open_base(settings, base)
     rules = Rules(checks=Checks.IF_INEXACT if release is origin else Checks.ALWAYS)
-    outcomes = Stack.on(release).restack(Plan(patches, rules, origin)).outcomes
+    entries = Stack.on(release).restack(Plan(patches, rules, origin)).entries
     fitting: list[PatchFile] = []
     failed: list[str] = []
     cells = {}
-    for patch, outcome in zip(patches, outcomes, strict=True):
+    for patch, entry in zip(patches, entries, strict=True):
+        outcome, result = entry.outcome, entry.result
+        assert result
         if outcome.state != CONFLICT:
             fitting.append(patch)
-        elif (
-            failed
-            and origin
-            and origin is not release
-            and _fails_alike(patch, outcome, fitting, origin)
-        ):
+        elif failed and origin and base != version and _fails_alike(patch, result, fitting, origin):
             outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
         else:
             failed.append(patch.name)
-        cells[patch.name] = on_another_release(outcome)
+        cells[patch.name] = on_another_release(outcome, result.has_drifted)
     return cells
 
 
@@ -96,12 +94,14 @@ def likely_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
     return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
 
 
-def _fails_alike(patch: PatchFile, failed: Outcome, fitting: list[PatchFile], base: Source) -> bool:
+def _fails_alike(
+    patch: PatchFile, failed: PatchResult, fitting: list[PatchFile], base: Source
+) -> bool:
     """Without the failed patches, does this one fail in the same places on its own release?"""
     below = Stack.on(base).restack(Plan(fitting)).top
-    _, alone = try_alone(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
+    alone, outcome = try_alone(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
 
-    def places(outcome: Outcome) -> set[tuple[str, int]]:
-        return {(h["file"], h["hunk"]) for h in outcome.hunks if h["result"] == CONFLICT}
+    def places(of: PatchResult) -> set[tuple[str, int]]:
+        return {(h.path, h.number) for h in of.conflicts} | {(d.path, 0) for d in of.diagnostics}
 
-    return alone.state == CONFLICT and places(failed) <= places(alone)
+    return outcome.state == CONFLICT and places(failed) <= places(alone)

@@ -34,6 +34,7 @@ def apply(
             hint = (
                 "try --base VERSION; or `vpq import` it, and `vpq push --force` to fit it by hand"
             )
+            report = store.report(stack, None, report.patches)._replace(pushed=report.pushed)
             raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
         changes = applied.top.differences()
         if held := sorted(changes.keys() & stack.originals.keys()):

@@ -68,11 +68,15 @@ def plan_push(
         from vpq.stack.plan import Plan, rules_for
 
         base = open_base(store.settings, fit.base)
-        plan = Plan(patches, rules_for(series, fit), base, store.listener)
-        plan.stops_at_conflict = not keep_going
         # An optional patch is forced only when it is the very one that was asked for.
         asked_for = None if goal is None else patches[stop - 1]
-        plan.is_forced = lambda patch: force and (patch is asked_for or not patch.headers.optional)
+
+        def is_forced(patch: PatchFile) -> bool:
+            return force and (patch is asked_for or not patch.headers.optional)
+
+        plan = Plan(
+            patches, rules_for(series, fit), base, store.listener, not keep_going, is_forced
+        )
         stack = stack.restack(plan, start, stop)
     rows, pushed = in_series_order(series, store.guards, stack.outcomes), stack.outcomes[start:]
     if pushed and not is_settled(pushed[-1]) and not force:

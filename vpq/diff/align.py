@@ -52,12 +52,13 @@ def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[Splice]:
     if set(a).isdisjoint(b):
         yield from [Splice(head, head + len(a), b)] if a or b else []
         return
-    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.distance import Indel, Levenshtein
 
     # rapidfuzz compares hashes, so each line gets a number of its own to rule out a collision.
     numbers = {line: number for number, line in enumerate({*a, *b})}
     numbered = ([numbers[line] for line in side] for side in (a, b))
-    edits = Levenshtein.editops(*numbered, score_hint=64)
+    # Indel keeps the most lines, but may need a bit of memory for every pair of them.
+    edits = (Indel if len(a) * len(b) < 2 * 10**9 else Levenshtein).editops(*numbered)
     done_old = done_new = 0
     for block in edits.as_matching_blocks():
         if (block.a, block.b) != (done_old, done_new):

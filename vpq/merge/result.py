@@ -88,3 +88,8 @@ class PatchResult(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return not any(hunk.reasons for hunk in self.hunks)
+
+    @property
+    def has_drifted(self) -> bool:
+        """Does it fit only inexactly, or is a part of it there already?"""
+        return not self.is_exact or len({hunk.status for hunk in self.hunks}) > 1

@@ -52,9 +52,9 @@ def is_in_tree(patch: Outcome) -> bool:
     return patch.state == APPLIED or not is_settled(patch)
 
 
-def on_another_release(patch: Outcome) -> Outcome:
+def on_another_release(patch: Outcome, has_drifted: bool) -> Outcome:
     """In the terms of `matrix` and `rebase`."""
-    renamed = {APPLIED: DRIFTED if patch.notes else EXACT, PRESENT: MERGED}
+    renamed = {APPLIED: DRIFTED if has_drifted else EXACT, PRESENT: MERGED}
     return patch._replace(state=renamed.get(patch.state, patch.state))
 
 

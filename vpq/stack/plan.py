@@ -27,12 +27,12 @@ class Plan:
         rules: Rules | None = None,
         base: Source | None = None,
         listener: Listener | None = None,
+        stops_at_conflict: bool = False,
+        is_forced: Callable[[PatchFile], bool] = lambda patch: False,
     ) -> None:
-        """`base` is the unpatched source that the series was written for."""
-        self.patches = patches
-        self.stops_at_conflict = False
-        # Says which patches go in even with a conflict, which is then marked in the files.
-        self.is_forced: Callable[[PatchFile], bool] = lambda patch: False
+        """`base` is what the series was written for. A forced patch goes in with conflict marks."""
+        self.patches, self.stops_at_conflict = patches, stops_at_conflict
+        self._is_forced = is_forced
         self._rules = rules or Rules()
         self._listener = listener or Listener()
         self._base = (Stack.on(base), Plan(patches)) if base else None
@@ -42,8 +42,10 @@ class Plan:
     def push(self, stack: Stack, patch: PatchFile) -> Stack:
         """Every patch gets an entry. One that is not applied changes no file."""
         result, outcome = self.evaluate(patch, stack.top)
-        entry = Entry(outcome, patch.data, patch.listing.options, {}, {})
-        if outcome.state == CONFLICT and self.is_forced(patch):
+        entry = Entry(
+            outcome, patch.data, patch.listing.options, {}, {}, result._replace(changes={})
+        )
+        if outcome.state == CONFLICT and self._is_forced(patch):
             entry = entry._replace(outcome=outcome._replace(optional=False))
         elif outcome.state != APPLIED:
             seen = {path: digest_of(stack.top.read(path)) for path in result.depends_on}
@@ -55,8 +57,7 @@ class Plan:
         for warning in patch.patch.warnings:
             self._listener.warn(f"{patch.name}, {warning}")
         result = evaluate(patch, self.base_below(patch), onto, self._rules)
-        is_partial = not result.is_present and any(h.status is Status.PRESENT for h in result.hunks)
-        if result.status is Status.CONFLICT or is_partial or not result.is_exact:
+        if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
         return result, outcome_of(patch.name, patch.headers.optional, result)
 

@@ -10,6 +10,7 @@ from vpq.stack.delta import Change, Content, changes_between, content_of, replay
 from vpq.text import File, digest, digest_of
 
 if TYPE_CHECKING:
+    from vpq.merge.result import PatchResult
     from vpq.stack.plan import Plan
 
 
@@ -22,6 +23,8 @@ class Entry(NamedTuple):
     changes: dict[str, Change]
     # A patch that was passed over has no changes, but the digests of the files that decided that.
     seen: dict[str, str | None]
+    # How each hunk fitted, if the patch was evaluated in this run. It is not stored.
+    result: "PatchResult | None" = None
 
     @property
     def name(self) -> str:
@@ -83,7 +86,7 @@ class Stack(NamedTuple):
         return self._replace(bottom=self.bottom.updated(new), originals=held)
 
     def with_files(self, files: Files) -> "Stack":
-        """Overwrite files in no patch's name."""
+        """Change files without recording that in any patch."""
         unheld = {path: file for path, file in files.items() if path not in self.originals}
         return self._replace(bottom=self.bottom.updated(unheld), top=self.top.updated(files))
 

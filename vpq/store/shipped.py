@@ -105,7 +105,7 @@ class _Committed(Shipped):
     def files(self, paths: list[str]) -> Files:
         if not paths:
             return {}
-        with self.tree.git.commit("HEAD", self.tree.package) as head:
+        with self.tree.git.files_of("HEAD", self.tree.package) as head:
             return {path: self._with_local_mode(path, head.read(path)) for path in paths}
 
 

@@ -53,10 +53,7 @@ def dump_state(state: State) -> bytes:
     body = {
         **state._asdict(),
         "stamp": state.stamp._asdict(),
-        "entries": [
-            {**each._asdict(), "outcome": each.outcome._asdict(), "data": decode(each.data)}
-            for each in state.entries
-        ],
+        "entries": list(map(_entry_json, state.entries)),
     }
     text = json.dumps(body, separators=(",", ":")).encode()
     return b'{"format":%d,"sha256":"%b","state":%b}\n' % (FORMAT, digest(text).encode(), text)
@@ -97,6 +94,15 @@ def _state(fields: dict[str, Any]) -> State:
         guards=tuple(fields["guards"]),
         empty_folders=tuple(fields["empty_folders"]),
     )
+
+
+def _entry_json(entry: Entry) -> dict[str, object]:
+    patch = {
+        "outcome": entry.outcome._asdict(),
+        "data": decode(entry.data),
+        "options": entry.options,
+    }
+    return patch | {"changes": entry.changes, "seen": entry.seen}
 
 
 def _entry(fields: dict[str, Any]) -> Entry:

@@ -102,8 +102,8 @@ class Store:
             return [outcome.restated(LOST, reason) for outcome in self.stack.outcomes]
         return survey(self.stack, self.edited, patches)
 
-    def series(self) -> Series:
-        series = choose_series(self.settings, self.version)
+    def series(self, version: str | None = None) -> Series:
+        series = choose_series(self.settings, version or self.version)
         if self._locks is not None and is_interrupted(series.root):
             with ExitStack() as locks:
                 claim(series.root, locks, self.listener)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
 
 from vpq.source import Source
 from vpq.text import File
@@ -139,21 +138,10 @@ def flush(paths: Sequence[str]) -> None:
     if len(paths) <= 2 * _FLUSHERS:
         _flush_each(paths)
         return
-    errors: list[OSError] = []
+    from concurrent.futures import ThreadPoolExecutor
 
-    def flush_share(number: int) -> None:
-        try:
-            _flush_each(paths[number::_FLUSHERS])
-        except OSError as error:
-            errors.append(error)
-
-    threads = [Thread(target=flush_share, args=[number]) for number in range(_FLUSHERS)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[0]
+    with ThreadPoolExecutor(_FLUSHERS) as pool:
+        list(pool.map(_flush_each, (paths[number::_FLUSHERS] for number in range(_FLUSHERS))))
 
 
 def _flush_each(paths: Sequence[str]) -> None:

@@ -1,11 +1,12 @@
 """Git, through GitPython. It is slow to load and fails without git, so it is loaded on use."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from stat import S_ISREG
+from typing import TYPE_CHECKING, Any
 
 from vpq.errors import InputError
 from vpq.package.model import Package
@@ -13,12 +14,12 @@ from vpq.source import Files, Source
 from vpq.text import File, decode, encode, plain_mode
 
 if TYPE_CHECKING:
-    import git
+    from git import Tree
 
 # A hook that calls vpq inherits these, and they would point git at the hook's repository.
 _INHERITED = ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR")
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-_REGULAR_FILE = 0o100000
+_SHA1_DIGITS = 40
 
 
 class GitError(InputError):
@@ -32,13 +33,11 @@ class Git:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         from tempfile import TemporaryFile
 
-        with _gitpython(), TemporaryFile() as source:
-            import git
-
+        with _gitpython() as git, TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            status, output, errors = git.Git(self.folder).execute(
-                ["git", *args],
+            status, output, errors = git.Git().execute(
+                ["git", "-C", str(self.folder), *args],
                 istream=source,
                 env={**_QUIET, **(env or {})},
                 with_extended_output=True,
@@ -64,59 +63,80 @@ class Git:
             return []  # It also fails when none is ignored.
         return decode(found).split("\0")[:-1]
 
+    def commit_id(self, revision: str) -> str:
+        return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
     @contextmanager
-    def commit(self, revision: str, package: Package) -> Iterator["CommitSource"]:
-        # Git's own command says best why a revision or a repository can't be read.
-        found = self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        with _gitpython():
-            import git
+    def files_of(self, revision: str, package: Package) -> Iterator[Source]:
+        commit = self.commit_id(revision)
+        # GitPython holds only SHA-1 ids, and takes a `$` in a path for a variable.
+        if len(commit) != _SHA1_DIGITS or "$" in str(self.folder):
+            yield _SlowCommit(package, self, commit)
+            return
+        with _gitpython() as git, git.Repo(self.folder) as repository:
+            yield _Commit(package, repository.commit(commit).tree)
 
-            with git.Repo(self.folder) as repository:
-                yield CommitSource(repository.commit(found), package)
+    def write_commit(
+        self, parent: str, changes: Files, message: str, author: Mapping[str, str]
+    ) -> str:
+        """With an index of its own, so that nothing of the checkout changes."""
+        from tempfile import TemporaryDirectory
+
+        rows = []
+        for path, file in changes.items():
+            blob = self.text("hash-object", "-w", "--stdin", stdin=file.data) if file else None
+            mode = f"100{plain_mode(file.mode):o}" if file else "0"
+            rows.append(f"{mode} {blob or '0' * len(parent)}\t{path}\0")
+        with TemporaryDirectory() as scratch:
+            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            self.run("read-tree", parent, env=index)
+            self.run("update-index", "-z", "--index-info", stdin=encode("".join(rows)), env=index)
+            tree = self.text("write-tree", env=index)
+        env = {f"GIT_AUTHOR_{key}": value for key, value in author.items() if value}
+        return self.text("commit-tree", tree, "-p", parent, stdin=encode(message), env=env)
 
 
-class CommitSource(Source):
-    def __init__(self, commit: "git.Commit", package: Package) -> None:
+class _Commit(Source):
+    def __init__(self, package: Package, tree: "Tree") -> None:
         super().__init__(package)
-        self.commit = commit
+        self._tree = tree
 
     def read(self, path: str) -> File | None:
-        try:
-            blob = self.commit.tree / path
-        except KeyError:
-            return None
-        is_regular = blob.mode & 0o170000 == _REGULAR_FILE
-        return File(blob.data_stream.read(), blob.mode & 0o777) if is_regular else None
+        with suppress(KeyError):
+            if S_ISREG((blob := self._tree / path).mode):
+                return File(blob.data_stream.read(), blob.mode & 0o777)
+        return None
 
     def paths(self) -> Iterable[str]:
-        return [str(item.path) for item in self.commit.tree.list_traverse() if item.type == "blob"]
+        return [str(item.path) for item in self._tree.list_traverse() if item.type == "blob"]
 
     def covers(self, path: str) -> bool:
         return True
 
-    def write_tree(self, changes: Files) -> str:
-        """Store this commit's tree with the changes made, and give its id."""
-        import git
-        from gitdb import IStream
 
-        repository = self.commit.repo
-        index = git.IndexFile.new(repository, self.commit.tree)
-        for path, file in changes.items():
-            index.entries.pop((path, 0), None)
-            if file:
-                stream = IStream(b"blob", len(file.data), io.BytesIO(file.data))
-                mode = _REGULAR_FILE | plain_mode(file.mode)
-                blob = git.Blob(repository, repository.odb.store(stream).binsha, mode, path)
-                index.entries[path, 0] = git.IndexEntry.from_blob(blob)
-        return index.write_tree().hexsha
+class _SlowCommit(_Commit):
+    """Starts git for each file."""
+
+    def __init__(self, package: Package, git: Git, commit: str) -> None:
+        self.package, self._git = package, git
+        rows = decode(git.run("ls-tree", "-rz", "--full-tree", commit)).split("\0")[:-1]
+        self._files = {path: info.split() for info, path in (row.split("\t", 1) for row in rows)}
+
+    def read(self, path: str) -> File | None:
+        mode, _, blob = self._files.get(path, ("0", "", ""))
+        is_file = S_ISREG(int(mode, 8))
+        return File(self._git.run("cat-file", "blob", blob), int(mode[-3:], 8)) if is_file else None
+
+    def paths(self) -> Iterable[str]:
+        return self._files
 
 
 @contextmanager
-def _gitpython() -> Iterator[None]:
+def _gitpython() -> Iterator[Any]:
     names = (f"GIT_{name}" for name in _INHERITED)
     hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
     try:
-        yield
+        yield import_module("git")
     except ImportError:
         raise GitError("this needs git, which is not on PATH", "install git") from None
     finally:
