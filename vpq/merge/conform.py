@@ -2,7 +2,7 @@
 
 import re
 
-from vpq.diff.model import ADDED, REMOVED, Hunk
+from vpq.diff.model import REMOVED, Hunk
 from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.reasons import Reason, Why
 from vpq.syntax.outline import is_python
@@ -17,7 +17,7 @@ def conformed(file: IndexedFile, hunk: Hunk) -> tuple[Hunk, tuple[Reason, ...]]:
     is_crlf = bool(file.lines) and file.lines[0].endswith("\r\n")
     if not is_crlf and "\r" not in text and text.isascii():
         return hunk, ()
-    fits = any(side and file.find_exact(side) for side in (hunk.old, hunk.new))
+    fits = any(file.find_exact(side) for side in (hunk.old, hunk.new))
     # In Python source, a stray line end or byte is an accident. Elsewhere it may be the point.
     may_be_meant = not is_python(file.path) or _converts_line_ends(hunk)
     if may_be_meant and (fits or not file.lines):
@@ -35,8 +35,8 @@ def conformed(file: IndexedFile, hunk: Hunk) -> tuple[Hunk, tuple[Reason, ...]]:
 
 def _converts_line_ends(hunk: Hunk) -> bool:
     removed = {text for tag, text in hunk.lines if tag == REMOVED}
-    added = {text for tag, text in hunk.lines if tag == ADDED} - removed
-    return not {text.rstrip("\r\n") for text in removed - added}.isdisjoint(
+    added = set(hunk.new) - removed
+    return not {text.rstrip("\r\n") for text in removed}.isdisjoint(
         text.rstrip("\r\n") for text in added if text.strip()
     )
 

@@ -1,4 +1,4 @@
-"""Every number that placement depends on. scripts/mutate.py shows that each is needed.
+"""Every number that placement depends on. scripts/mutate/ shows that each is needed.
 
 Evidence is counted in distinctive lines: a long line that stands once in its file weighs 1.
 """

@@ -32,7 +32,7 @@ def followed_to_other_files(
     for index in doubtful:
         results[index] = origin.follow(queries[index]) or results[index]
     # If all that can be traced of a missing file is in one other, the file was renamed.
-    ends = {result.path for result in results if result.path and not result.is_conflict}
+    ends = {result.path for result in results if not result.is_conflict}
     if not origin.file and len(ends) == 1 and (renamed := read_indexed(source, ends.pop())):
         pairs = zip(queries, results, strict=True)
         return [result if result.path else origin.locate_in(renamed, q) for q, result in pairs]
@@ -51,7 +51,7 @@ class _FormerFile:
     def follow(self, query: HunkQuery) -> HunkResult | None:
         """The hunk's result in the one file that its code moved to, if it moved."""
         scope = query.scope(self.file or IndexedFile(self.path, []))
-        if self.file and (not scope.names or scope.is_in(self.file)):
+        if self.file and scope.is_in(self.file):
             return None
         if scope.names:
             holders = self._holding(scope)
@@ -77,7 +77,7 @@ class _FormerFile:
         name = scope.names[0]
         if name not in self._files_by_name:
             paths = self.source.search(self._suffix, encode(name))
-            files = (read_indexed(self.source, path) for path in paths if path != self.path)
+            files = (read_indexed(self.source, path) for path in paths)
             self._files_by_name[name] = [file for file in files if file]
         return [file for file in self._files_by_name[name] if scope.is_in(file)]
 

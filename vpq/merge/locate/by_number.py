@@ -14,21 +14,17 @@ from vpq.text import blob_id, encode
 _SHORTEST_ID = 7
 
 
-def matching_blob_ids(file: IndexedFile, diff: FileDiff) -> list[bool]:
+def _matching_blob_ids(file: IndexedFile, diff: FileDiff) -> list[bool]:
     """Is this the file that git's `index` line names before the change, and after it?"""
     blob = blob_id(encode("".join(file.lines))) if diff.blob_ids else ""
     return [len(id_) >= _SHORTEST_ID and blob.startswith(id_) for id_ in diff.blob_ids or ("", "")]
-
-
-def is_other_file(file: IndexedFile, diff: FileDiff) -> bool:
-    return bool(diff.blob_ids) and not any(matching_blob_ids(file, diff))
 
 
 def all_by_number(file: IndexedFile, diff: FileDiff) -> list[HunkResult] | None:
     """The places of all hunks, if something vouches for their line numbers."""
     if any(hunk.shortfall for hunk in diff.hunks):
         return None
-    is_before, is_after = matching_blob_ids(file, diff)
+    is_before, is_after = _matching_blob_ids(file, diff)
     if is_before != is_after:
         return _as_stated(file, diff, is_present=is_after)
     if any(hunk.leading or hunk.trailing for hunk in diff.hunks):
@@ -38,7 +34,7 @@ def all_by_number(file: IndexedFile, diff: FileDiff) -> list[HunkResult] | None:
     present = _as_stated(file, diff, True) if _lacks_last_deletions(file, diff) else None
     if not applied:
         return present
-    if present or is_other_file(file, diff):
+    if present or diff.blob_ids:  # By now, its `index` line can only name another file.
         return None
     pairs = zip(diff.hunks, applied, strict=True)
     return [r if hunk.old else r._replace(reasons=(Why.BY_LINE_NUMBER(),)) for hunk, r in pairs]

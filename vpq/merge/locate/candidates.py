@@ -24,7 +24,7 @@ def find_candidates(file: IndexedFile, edit: EditQuery, is_present: bool) -> lis
     places = _in_scope(
         file, edit, is_present, _gaps(file, side) if is_gap else _blocks(file, side.lines)
     )
-    if is_rewrapped := not places and not is_gap:
+    if is_rewrapped := not places:
         places = _in_scope(file, edit, is_present, _rewrapped_blocks(file, side.lines))
     weight = file.weight_of(edit.distinctive_lines(is_present))
     return [

@@ -112,7 +112,7 @@ def _are_ends_of_one_gap(
     file: IndexedFile, edit: EditQuery, one: Candidate, other: Candidate
 ) -> bool:
     """Are these the two ends of what upstream put between an insertion's neighbours?"""
-    if not (one.is_gap and other.is_gap) or one.is_present or other.is_present:
+    if not one.is_gap or one.is_present or other.is_present:
         return False
     first, last = sorted((one, other), key=lambda place: place.span.start)
     distance = file.rank_at(last.span.start) - file.rank_at(first.span.start)

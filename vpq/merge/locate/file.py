@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vpq.diff.model import FileDiff
 from vpq.merge.conform import conformed
-from vpq.merge.locate.by_number import all_by_number, is_other_file
+from vpq.merge.locate.by_number import all_by_number
 from vpq.merge.locate.changed import ChangedLines
 from vpq.merge.locate.hunk import locate_hunk
 from vpq.merge.locate.indexed import IndexedFile, read_indexed
@@ -48,9 +48,9 @@ def locate_hunks(
     if has_drifted and len(queries) > 1:
         results = reconsidered(file, queries, results)
     for index, result in enumerate(results):
-        if result.has(Why.BY_LINE_NUMBER) and (has_drifted or is_other_file(file, diff)):
+        if result.has(Why.BY_LINE_NUMBER) and (has_drifted or diff.blob_ids):
             results[index] = conflict_near(file, queries[index], Why.OTHER_FILE())
-        elif recodings[index] and result.status is Status.APPLIED:
+        elif result.status is Status.APPLIED:
             results[index] = result._replace(reasons=result.reasons + recodings[index])
     return results
 

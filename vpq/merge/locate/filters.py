@@ -41,9 +41,7 @@ def _is_closed_deletion(file: IndexedFile, edit: EditQuery, place: Candidate) ->
     now, removed = Excerpt.at(file.lines, place.span), words_of(edit.old.lines)
 
     def is_neighbour(match: ContextMatch, expected: list[str], found: list[str]) -> bool:
-        if not expected or not found:
-            return not expected and not found
-        if match.pairs and match.pairs[0][1] == 0:
+        if not (expected or found) or (match.pairs and match.pairs[0][1] == 0):
             return True
         # Upstream may have edited the neighbour itself.
         old, new = words_of(expected[:1]), words_of(found[:1])

@@ -68,7 +68,7 @@ class IndexedFile(Outline):
         wanted = [line_key(line) for line in nonblank(block)]
         ranks = [self.ranks_by_key.get(key, []) for key in wanted]
         rarest = min(range(len(wanted)), key=lambda n: len(ranks[n]))
-        for start in (rank - rarest for rank in ranks[rarest] if rank >= rarest):
+        for start in (rank - rarest for rank in ranks[rarest]):
             if self.keys[start : start + len(wanted)] == wanted:
                 yield Span(self.line_numbers[start], self.line_numbers[start + len(wanted) - 1] + 1)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from vpq.merge.locate.candidates import find_candidates
 from vpq.merge.locate.exact import Match
-from vpq.merge.locate.filters import is_credible
 from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.query import EditQuery, Excerpt, HunkQuery
 from vpq.merge.locate.score import Candidate, context_score
@@ -49,14 +48,14 @@ def genuine_candidates(
     copies = [
         Excerpt.at(base.lines, other.span)
         for other in find_candidates(base, in_base, is_present)
-        if not own.touches(base.ranks_of(other.span)) and is_credible(base, in_base, other)
+        if not own.touches(base.ranks_of(other.span))
     ]
     return [p for p in places if not _is_a_copy(file, p.span, edit.side(is_present), copies)]
 
 
 def may_be_older_copy(edit: EditQuery, place: Candidate) -> bool:
     """Without the base, the lines that an edit adds may have stood here before it was written."""
-    if not place.is_present or place.is_gap or edit.hunk.base:
+    if not place.is_present or edit.hunk.base:
         return False
     has_context = place.context_score >= ABOVE_CHANCE
     if not edit.scope.rules_out_copies:

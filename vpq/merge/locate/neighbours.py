@@ -94,9 +94,7 @@ class _Neighbours:
     def _is_in_order(self, index: int, neighbours: list[int]) -> bool:
         start, stop = self._window(index, neighbours)
         # If the neighbours have changed places with each other, they say nothing.
-        if not _has_place(self.results[index]) or start > stop:
-            return True
-        return start <= self._first_change(index) <= stop
+        return start > stop or start <= self._first_change(index) <= stop
 
     def _shared_function(
         self, index: int, own: ExpectedScope, neighbour: int, offset: int
@@ -106,7 +104,7 @@ class _Neighbours:
         scope = self.file.scope_at(max(expected, 0), None)
         edge = self.starts[neighbour] + len(self.queries[neighbour].hunk.old) * (neighbour < index)
         is_shared = scope == self.file.scope_at(edge + offset, None)
-        if is_shared and not own.rules_out_copies and own.admits(scope):
+        if is_shared and own.admits(scope):
             yield ExpectedScope(scope, is_complete=True)
 
     def _first_change(self, index: int) -> int:

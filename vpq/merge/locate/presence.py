@@ -123,7 +123,7 @@ def _would_repeat(file: IndexedFile, edit: EditQuery, place: Candidate) -> bool:
         above, _, below = ([line_key(x) for x in nonblank(part)[: len(added)]] for part in excerpt)
         return added in (above[::-1], below)
 
-    return bool(added) and has_copy(Excerpt.at(file.lines, place.span)) and not has_copy(edit.old)
+    return has_copy(Excerpt.at(file.lines, place.span)) and not has_copy(edit.old)
 
 
 def _explains(file: IndexedFile, edit: EditQuery, one: Candidate, other: Candidate) -> bool:
@@ -141,7 +141,7 @@ def _explains(file: IndexedFile, edit: EditQuery, one: Candidate, other: Candida
         return not _is_context_of(other, one)
     # The longer side counts, unless all that it has more is a bracket or the like.
     extra = abs(file.weight_of(edit.old.lines) - file.weight_of(edit.new.lines))
-    if extra >= ABOVE_CHANCE and ours != theirs and (ours.holds(theirs) or theirs.holds(ours)):
+    if extra >= ABOVE_CHANCE and (ours.holds(theirs) or theirs.holds(ours)):
         return ours.holds(theirs)
     return one.score > other.score
 
