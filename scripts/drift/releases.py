@@ -29,8 +29,8 @@ def release(version: str) -> Path:
     return folder
 
 
-def read_sources(version: str) -> Sources:
-    folder, sources = release(version), {}
+def read_sources(folder: Path) -> Sources:
+    sources = {}
     for file in sorted(folder.glob("vllm/**/*.py")):
         path = file.relative_to(folder).as_posix()
         text = file.read_bytes().decode()
@@ -42,7 +42,7 @@ def read_sources(version: str) -> Sources:
 def load_cases(versions: list[str], count: int, several_hunks: bool) -> list[Case]:
     saved = CACHE / f"{'several' if several_hunks else 'cases'}-{'-'.join(versions)}-{count}.json"
     if not saved.exists():
-        base, following, target = map(read_sources, versions)
+        base, following, target = (read_sources(release(version)) for version in versions)
         if several_hunks:
             cases = several.make_cases(base, following, count)
         else:
