@@ -16,12 +16,14 @@ from vpq.series.patchfile import read_patch_bytes
 from vpq.settings import BUNDLED, ReadOptions, Settings
 from vpq.text import digest
 
+# The names and values of headers to add.
+Fields = tuple[tuple[str, str], ...]
+
 
 class Incoming(NamedTuple):
     listing: Listing
     data: bytes
-    # Headers to add.
-    fields: tuple[tuple[str, str], ...] = ()
+    fields: Fields = ()
     # One of several mails in `data`.
     mail: Patch | None = None
 

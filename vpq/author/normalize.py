@@ -1,7 +1,8 @@
 """The normal form of an imported patch: `-p1`, true counts, plain UTF-8 and line feeds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
+from vpq.author.incoming import Fields
 from vpq.diff.hunks import cut_off
 from vpq.diff.model import Patch
 from vpq.diff.paths import map_paths
@@ -19,10 +20,7 @@ from vpq.stack.stack import Stack
 
 
 def normalized_patch(
-    given: PatchFile,
-    fields: Iterable[tuple[str, str]],
-    source: Source,
-    below: Callable[[], list[PatchFile]],
+    given: PatchFile, fields: Fields, source: Source, below: Callable[[], list[PatchFile]]
 ) -> bytes:
     """`fields` go into its header. Only unusual paths or hunks make this read the source."""
     patch = map_paths(given.patch, source, given.listing.strip)

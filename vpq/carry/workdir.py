@@ -46,8 +46,7 @@ class WorkDir:
         self._replaced = self.folder / "replaced"
 
     def load(self) -> Progress | None:
-        file = read_file(self._state)
-        if file is None:
+        if (file := read_file(self._state)) is None:
             return None
         try:
             fields = json.loads(file.data)

@@ -10,20 +10,16 @@ from vpq.syntax.python import DEFINITIONS, parse_or_none
 from vpq.text import File
 
 
-def missing_imports(
-    path: str, old: File | None, new: File | None, after: Source
-) -> Iterator[Diagnostic]:
+def missing_imports(path: str, old: File | None, new: File, after: Source) -> Iterator[Diagnostic]:
     for module, name in sorted(_imports(path, new) - _imports(path, old)):
-        if module.partition(".")[0] == after.package.name and not _resolves(
-            after, module.replace(".", "/"), name
-        ):
+        stem = module.replace(".", "/")
+        if after.package.contains(f"{stem}/") and not _resolves(after, stem, name):
             yield Diagnostic(Problem.MISSING_IMPORT, (f"{module}.{name}".rstrip("."),), path)
 
 
 def _resolves(source: Source, stem: str, name: str) -> bool:
-    if re.match(source.package.built_modules, f"{stem}/{name}") or (
-        name and _module(source, f"{stem}/{name}")
-    ):
+    is_built = re.match(source.package.built_modules, f"{stem}/{name}")
+    if is_built or (name and _module(source, f"{stem}/{name}")):
         return True
     file = _module(source, stem)
     if file and (not name or _binds(file, name)):

@@ -1,15 +1,20 @@
 """`--ray`: a row for each node, and one verdict for the cluster."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from vpq.cli.options import Ray
 from vpq.cli.terminal import say, say_json
 from vpq.errors import Refusal, counted
 from vpq.settings import Settings
-from vpq.ship.cluster import Answer, ClusterReport, on_every_node
+
+if TYPE_CHECKING:
+    from vpq.ship.cluster import Answer, ClusterReport
 
 
 def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool) -> None:
+    from vpq.ship.cluster import on_every_node
+
     writes = arguments[0] in ("push", "pop") and "--dry-run" not in arguments
     report = on_every_node(settings, ray.address, ray.timeout, arguments, writes)
     if as_json:
@@ -20,7 +25,7 @@ def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool
     _check(settings, report, arguments[0])
 
 
-def _row(answer: Answer) -> None:
+def _row(answer: "Answer") -> None:
     states = Counter(patch["state"] for patch in answer.report.get("patches", ()))
     columns = (
         f"{answer.address:<15}",
@@ -37,7 +42,7 @@ def _row(answer: Answer) -> None:
             say(f"  {message}")
 
 
-def _check(settings: Settings, report: ClusterReport, name: str) -> None:
+def _check(settings: Settings, report: "ClusterReport", name: str) -> None:
     if report.failed and name != "status":
         effect = "; nothing was changed on any node" if report.is_dry_run else ""
         cause = f"{name} failed on {len(report.failed)} of {counted(len(report.answers), 'node')}"

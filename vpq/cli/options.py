@@ -81,7 +81,7 @@ class Command(click.Command):
         self.params += shared
 
     def invoke(self, ctx: click.Context) -> Any:
-        given = {str(option.name): ctx.params.pop(str(option.name)) for option in self.shared}
+        given = {str(each.name): ctx.params.pop(str(each.name)) for each in self.shared}
         ctx.params["settings"] = Settings(**given, listener=Terminal()).with_defaults()
         take = ctx.params.pop
         if "strict" in ctx.params:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from vpq.cli.options import Ray
 from vpq.cli.terminal import say, say_json
 from vpq.errors import some
 from vpq.report import outcome as states
 from vpq.report.outcome import Outcome
 from vpq.report.report import Failure, Report
-from vpq.settings import Settings
 
 COLOURS = {
     **dict.fromkeys((states.APPLIED, states.PRESENT), "green"),
@@ -26,12 +24,6 @@ def reported(action: Callable[[], Report], show: Callable[[Report], None], as_js
         display(failure.report)
         raise
     display(report)
-
-
-def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool) -> None:
-    from vpq.cli import cluster
-
-    cluster.on_cluster(settings, ray, arguments, as_json)
 
 
 def show_status(report: Report) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from _thread import get_ident
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import click
@@ -35,6 +35,11 @@ def say(text: str, label: str = "", colour: str | None = None, err: bool = False
     encoding = stream.encoding or "utf-8"
     line = line.encode(encoding, "backslashreplace").decode(encoding)
     click.echo(styled(label, colour) + line, err=err)
+
+
+def say_each(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(line)
 
 
 def say_json(value: object) -> None:

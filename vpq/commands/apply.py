@@ -14,15 +14,13 @@ from vpq.stack.stack import Stack
 from vpq.store.store import open_store
 from vpq.upstream.base import open_base
 
+# Each patch's name and bytes.
+_Given = Sequence[tuple[str, bytes]]
+
 
 def apply(
-    settings: Settings,
-    given: Sequence[tuple[str, bytes]],
-    read: ReadOptions,
-    fit: FitOptions,
-    dry_run: bool,
+    settings: Settings, given: _Given, read: ReadOptions, fit: FitOptions, dry_run: bool
 ) -> Report:
-    """`given` holds each patch's name and bytes."""
     patches = [_patch(name, data, read) for name, data in given][:: -1 if read.reverse else 1]
     rules = Rules(fit.strict, Checks.IF_SHIFTED if fit.checks else Checks.NEVER)
     with open_store(settings, write=not dry_run) as store:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, is_settled
@@ -18,11 +17,6 @@ from vpq.upstream.base import open_base
 
 # How many patches to move by, or the name of the one to stop at. None is all of them.
 Goal = int | str | None
-
-
-class Planned(NamedTuple):
-    stack: Stack
-    report: Report
 
 
 def push(
@@ -56,7 +50,7 @@ def plan_push(
     goal: Goal = None,
     force: bool = False,
     keep_going: bool = True,
-) -> Planned:
+) -> tuple[Stack, Report]:
     """If it is to `keep_going` past a conflict, the result is only for reporting that."""
     series.warn_of_strays(store.settings)
     patches = series.enabled(store.guards)
@@ -89,7 +83,7 @@ def plan_push(
         )
     is_complete = len(stack.entries) == len(patches)
     stack = stack._replace(version=store.version, guards=store.guards, is_complete=is_complete)
-    return Planned(stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed))
+    return stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed)
 
 
 def save_push(store: Store, stack: Stack, goal: Goal = None) -> None:

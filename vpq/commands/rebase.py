@@ -84,8 +84,7 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
 
 def resume(settings: Settings, skip: bool, options: RebaseOptions) -> Rebased:
     with _opened(settings) as (work, settings):
-        progress = work.load()
-        if progress is None:
+        if (progress := work.load()) is None:
             raise InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")
         progress = progress._replace(force=progress.force or options.force)
         rebase = _Rebase(settings, work, progress, options)

@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
 from vpq.report.report import Report, changed_files, report_on
@@ -26,14 +25,9 @@ from vpq.upstream.wheel import ZipSource
 from vpq.versions import is_version, normalized, patched_version, public
 
 
-class Built(NamedTuple):
-    report: Report
-    path: Path
-
-
 def build_wheel(
     settings: Settings, given: str, folder: str, fit: FitOptions, local: str | None
-) -> Built:
+) -> tuple[Report, Path]:
     original = _original(settings, given)
     with readable(original), zipfile.ZipFile(original) as archive:
         project, version, tags = _name_parts(original, archive, settings.package.folder)
@@ -51,7 +45,7 @@ def build_wheel(
         changes |= _metadata(archive, old_stem, new_stem, manifest, changes)
         path = Path(os.path.abspath(folder), f"{new_stem}-{tags}")
         repack(archive, path, (f"{old_stem}.", f"{new_stem}."), changes, settings.listener)
-    return Built(report, path)
+    return report, path
 
 
 def _original(settings: Settings, given: str) -> Path:

@@ -148,8 +148,7 @@ def _parse_body(lines: Sequence[str], at: int, end: int) -> tuple[Line, ...]:
     if all(tag == CONTEXT for tag, _ in result):
         raise InputError(f"line {at + 1}: the hunk changes nothing", _GET_IT_AGAIN)
     hunk = Hunk(tuple(result))
-    if not all(text.endswith("\n") for text in hunk.old[:-1] + hunk.new[:-1]) or not all(
-        text for _, text in result
-    ):
+    inner = hunk.old[:-1] + hunk.new[:-1]
+    if not all(text.endswith("\n") for text in inner) or not all(text for _, text in result):
         raise InputError(f"line {at + 1}: a 'No newline' mark is out of place", _GET_IT_AGAIN)
     return hunk.lines

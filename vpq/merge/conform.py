@@ -23,7 +23,7 @@ def conformed(file: IndexedFile, hunk: Hunk) -> tuple[Hunk, tuple[Reason, ...]]:
     if may_be_meant and (fits or not file.lines):
         return hunk, ()
     reasons: tuple[Reason, ...] = ()
-    if _RAW_BYTES.search(text) and not _is_other_encoding(file):
+    if _RAW_BYTES.search(text) and not any(map(_RAW_BYTES.search, file.lines)):
         hunk = hunk._replace(lines=tuple((tag, _from_latin1(text)) for tag, text in hunk.lines))
         reasons = (Why.RECODED(),)
     if len({line.endswith("\r\n") for line in file.lines if line.endswith("\n")}) == 1:
@@ -36,13 +36,8 @@ def conformed(file: IndexedFile, hunk: Hunk) -> tuple[Hunk, tuple[Reason, ...]]:
 def _converts_line_ends(hunk: Hunk) -> bool:
     removed = {text for tag, text in hunk.lines if tag == REMOVED}
     added = set(hunk.new) - removed
-    return not {text.rstrip("\r\n") for text in removed}.isdisjoint(
-        text.rstrip("\r\n") for text in added if text.strip()
-    )
-
-
-def _is_other_encoding(file: IndexedFile) -> bool:
-    return any(map(_RAW_BYTES.search, file.lines))
+    without_ends = {text.rstrip("\r\n") for text in removed}
+    return any(text.rstrip("\r\n") in without_ends for text in added if text.strip())
 
 
 def _from_latin1(text: str) -> str:

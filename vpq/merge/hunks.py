@@ -25,13 +25,11 @@ def merge_hunks(
         missing = [conflict(Why.FILE_MISSING())] * len(queries)
         results = locate_hunks(file, diff, queries) if file else missing
         if not strict:
-            results = followed_to_other_files(source, base, diff.path, queries, results)
+            results = followed_to_other_files(source, base, queries, results)
         elif file:
             results = [_only_exact(file, *pair) for pair in zip(queries, results, strict=True)]
-        numbered = enumerate(results, 1)
-        return _without_overlaps(
-            [r._replace(path=r.path or diff.path, number=n) for n, r in numbered]
-        )
+        results = [r._replace(path=r.path or diff.path, number=n) for n, r in enumerate(results, 1)]
+        return _without_overlaps(results)
 
     file = read_indexed(onto, diff.path)
     results = locate(onto, file)

@@ -54,9 +54,8 @@ class HunkResult(NamedTuple):
         return any(reason.why is why for reason in self.reasons)
 
     def as_conflict(self, reason: Reason) -> "HunkResult":
-        return self._replace(
-            status=Status.CONFLICT, splices=(), present_spans=(), reasons=(reason,)
-        )
+        cleared = self._replace(splices=(), present_spans=())
+        return cleared._replace(status=Status.CONFLICT, reasons=(reason,))
 
 
 def conflict(reason: Reason) -> HunkResult:

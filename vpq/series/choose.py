@@ -9,6 +9,8 @@ from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings, folders_upward
 from vpq.versions import is_version, known_version, normalized, ordered, public
 
+_VPQ = Path(__file__).parents[1]
+
 
 class NoSeries(InputError):
     pass
@@ -16,8 +18,7 @@ class NoSeries(InputError):
 
 def bundled_root() -> Path:
     """Inside the package once vpq is installed, and beside it in vpq's own checkout."""
-    package = Path(__file__).parents[1]
-    return package / BUNDLED if (package / BUNDLED).is_dir() else package.parent / "series"
+    return _VPQ / BUNDLED if (_VPQ / BUNDLED).is_dir() else _VPQ.parent / "series"
 
 
 def series_root(settings: Settings, create: bool = False) -> Path:
@@ -56,7 +57,7 @@ def choose_series(settings: Settings, version: str | None, create: bool = False)
         folder = folder_named(root, settings.from_version)
     else:
         folder = _folder_for(root, known_version(version), create)
-    series = Series(folder, is_bundled=settings.series == BUNDLED or _is_installed(folder))
+    series = Series(folder, is_bundled=settings.series == BUNDLED or folder.is_relative_to(_VPQ))
     if version and series.version and not _is_same(series.version, version):
         series.is_foreign = True
         settings.listener.note(f"using the series for {series.version} on vLLM {version}")
@@ -73,10 +74,6 @@ def folder_named(root: Path, version: str) -> Path:
 
 def _is_same(one: str, other: str) -> bool:
     return one == other or ordered(one) == ordered(other)
-
-
-def _is_installed(folder: Path) -> bool:
-    return folder.is_relative_to(Path(__file__).parents[1])
 
 
 def _available(folders: dict[str, Path]) -> str:

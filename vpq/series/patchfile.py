@@ -22,11 +22,8 @@ class PatchFile:
         headers: "Headers | None" = None,
     ) -> None:
         """`parsed` and `headers` stand in for what `data` says."""
-        self.listing = listing
-        self.name = listing.name
-        self.data = data
-        self._parsed = parsed
-        self._headers = headers
+        self.listing, self.name, self.data = listing, listing.name, data
+        self._parsed, self._headers = parsed, headers
 
     @cached_property
     def patch(self) -> "Patch":

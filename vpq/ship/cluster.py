@@ -81,10 +81,8 @@ def on_every_node(
 class _Cluster:
     def __init__(self, ray: Any, bundle: bytes, package: str, timeout: float) -> None:
         ray.cloudpickle.register_pickle_by_value(node)
-        self._ray = ray
+        self._ray, self._payload, self._timeout = ray, (bundle, package), timeout
         self._task = ray.remote(num_cpus=0, max_retries=0)(node.run_vpq)
-        self._payload = (bundle, package)
-        self._timeout = timeout
         alive = (each for each in ray.nodes() if each["Alive"])
         self.nodes = sorted(alive, key=lambda each: (each["NodeManagerAddress"], each["NodeID"]))
 

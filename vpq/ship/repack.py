@@ -2,16 +2,15 @@
 
 import os
 import stat
-import zipfile
-from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from vpq.errors import explained
 from vpq.settings import Listener
-from vpq.text import File
+from vpq.source import Files
 from vpq.tree import disk
 from vpq.tree.lock import locked
 from vpq.upstream.members import LOCAL_HEADER
@@ -22,11 +21,7 @@ _UNIX = 3
 
 
 def repack(
-    archive: zipfile.ZipFile,
-    path: Path,
-    prefixes: tuple[str, str],
-    changes: Mapping[str, File | None],
-    listener: Listener,
+    archive: ZipFile, path: Path, prefixes: tuple[str, str], changes: Files, listener: Listener
 ) -> None:
     """Names that start with the first prefix get the second. `changes` uses the new names."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,37 +42,29 @@ def repack(
                 disk.remove(draft)
 
 
-def _write(
-    archive: zipfile.ZipFile,
-    output: IO[bytes],
-    prefixes: tuple[str, str],
-    changes: Mapping[str, File | None],
-) -> None:
+def _write(archive: ZipFile, output: IO[bytes], prefixes: tuple[str, str], changes: Files) -> None:
     old, new = prefixes
-    with open(str(archive.filename), "rb") as source, zipfile.ZipFile(output, "w") as result:
+    with open(str(archive.filename), "rb") as source, ZipFile(output, "w") as result:
         for info in archive.infolist():
             name = info.filename
             name = new + name.removeprefix(old) if name.startswith(old) else name
             if name not in changes:
                 _copy_member(source, info, name, output, result)
         # Stored, not deflated, so that the bytes don't depend on the version of zlib.
-        for name, file in sorted(
-            changes.items(),
-            key=lambda item: (item[0].startswith(new), item[0].endswith("/RECORD"), item[0]),
-        ):
-            if file:
-                info = zipfile.ZipInfo(name)
+        for name in sorted(changes, key=lambda n: (n.startswith(new), n.endswith("/RECORD"), n)):
+            if file := changes[name]:
+                info = ZipInfo(name)
                 info.create_system, info.external_attr = _UNIX, (stat.S_IFREG | file.mode) << 16
                 result.writestr(info, file.data)
 
 
 def _copy_member(
-    source: IO[bytes], info: zipfile.ZipInfo, name: str, output: IO[bytes], result: zipfile.ZipFile
+    source: IO[bytes], info: ZipInfo, name: str, output: IO[bytes], result: ZipFile
 ) -> None:
     source.seek(info.header_offset)
     header = source.read(LOCAL_HEADER.size)
     if len(header) < LOCAL_HEADER.size or not header.startswith(b"PK\3\4"):
-        raise zipfile.BadZipFile
+        raise BadZipFile
     source.seek(sum(LOCAL_HEADER.unpack(header)[-2:]), os.SEEK_CUR)
     member = copy(info)
     member.filename, member.header_offset, member.extra = name, output.tell(), b""

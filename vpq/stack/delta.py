@@ -1,6 +1,7 @@
 """What a patch did to a file's bytes, in a form that needs no placing to replay."""
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -45,8 +46,9 @@ def changes_between(before: Files, after: Files) -> dict[str, Change]:
 
 def delta(old: bytes, new: bytes) -> tuple[Replacement, ...]:
     shorter = min(len(old), len(new))
-    head = _longest(shorter, lambda n: new.startswith(memoryview(old)[:n]))
-    tail = _longest(shorter - head, lambda n: new.endswith(memoryview(old)[len(old) - n :]))
+    view = memoryview(old)
+    head = bisect_left(range(shorter), True, key=lambda n: not new.startswith(view[: n + 1]))
+    tail = bisect_left(range(shorter - head), True, key=lambda n: not new.endswith(view[-n - 1 :]))
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     if min(len(before), len(after)) <= _WHOLE_STRETCH:
         return (Replacement(head, head + len(before), decode(after)),)
@@ -62,11 +64,3 @@ def replayed(old: bytes, replacements: Iterable[Replacement]) -> bytes:
         parts += [old[done:start], encode(text)]
         done = end
     return b"".join([*parts, old[done:]])
-
-
-def _longest(limit: int, holds: Callable[[int], bool]) -> int:
-    low, high = 0, limit
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if holds(middle) else (low, middle - 1)
-    return low

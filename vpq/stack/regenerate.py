@@ -37,7 +37,7 @@ def regenerate(
 
 def check_no_marks(before: Source, after: Files, then: str) -> None:
     if marked := [
-        p for p, file in after.items() if has_marks(file) and not has_marks(before.read(p))
+        p for p, new in after.items() if has_marks(new) and not has_marks(before.read(p))
     ]:
         raise Refusal(f"conflict marks remain in {some(marked)}", f"edit them out, then {then}")
 

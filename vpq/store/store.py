@@ -115,9 +115,8 @@ class Store:
     def series_to_edit(self, create: bool = False) -> Series:
         series, tree = choose_series(self.settings, self.version, create), self.tree
         own_files = tree.root if tree.is_install else tree.root / tree.package.name
-        if Path.cwd().is_relative_to(own_files) and not (
-            self.settings.series or series.root.exists()
-        ):
+        is_new = not (self.settings.series or series.root.exists())
+        if is_new and Path.cwd().is_relative_to(own_files):
             raise Refusal("a new series would be inside vLLM's own files", "give --series DIR")
         if self._locks and series.root.exists() and series.root.resolve() != tree.root:
             claim(series.root, self._locks, self.listener)

@@ -71,10 +71,8 @@ def depth_of(line: str) -> int:
     return indent_of(line) + line.lstrip().startswith((")", "]", "}", "{"))
 
 
-def enclosing(chain: Chain, depth: int) -> Chain:
-    while chain and chain[-1].indent >= depth:
-        chain = chain[:-1]
-    return chain
+def _enclosing(chain: Chain, depth: int) -> Chain:
+    return tuple(definition for definition in chain if definition.indent < depth)
 
 
 def names(chain: Chain) -> Scope:
@@ -127,7 +125,7 @@ class Outline:
         else:
             self._read_to(index)
             chain = self._open_before[index]
-        return chain if depth is None or index in self.quoted else enclosing(chain, depth)
+        return chain if depth is None or index in self.quoted else _enclosing(chain, depth)
 
     def scope_at(self, index: int, depth: int | None) -> Scope:
         return names(self.chain_at(index, depth))
@@ -187,7 +185,7 @@ class Outline:
             if code and code[0] not in _NOT_CODE and number not in quoted:
                 indent = len(line) - len(code)
                 if chain and chain[-1].indent >= indent:
-                    chain = enclosing(chain, indent)
+                    chain = _enclosing(chain, indent)
                 if (not indent or code[0] in 'acd"') and (found := match(line)):
                     chain = (*chain, Definition(found[1], found[2], indent, number))
             elif line[0] == "}" and not is_python(self.path):

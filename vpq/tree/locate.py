@@ -58,14 +58,10 @@ def _find_package(settings: Settings, name: str) -> Path:
     if settings.python:
         return _ask(settings.python, name, InputError)
     for folder in folders_upward():
-        if _is_package(folder / name):
+        if os.path.isfile(folder / name / "__init__.py"):
             return folder / name
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     return _in_environment(Path(active), name, NoTree) if active else _ask("python3", name, NoTree)
-
-
-def _is_package(folder: Path) -> bool:
-    return os.path.isfile(folder / "__init__.py")
 
 
 def _in_environment(prefix: Path, name: str, failure: type[InputError]) -> Path:
@@ -101,4 +97,4 @@ def _ahead_on_path(name: str) -> list[tuple[str, Path]]:
     listed = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     places = [("when started in this folder", "."), *(("by PYTHONPATH", each) for each in listed)]
     packages = ((where, Path(folder).absolute() / name) for where, folder in places)
-    return [(where, package) for where, package in packages if _is_package(package)]
+    return [(where, each) for where, each in packages if os.path.isfile(each / "__init__.py")]

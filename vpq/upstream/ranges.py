@@ -39,9 +39,7 @@ class RemoteWheel:
         [(_, record)] = self._read_run([spans[record_name]])
         digests = Record(record).digests
         package = {name for name in (*spans, *digests) if name.startswith(folder)}
-        if not all(
-            name in spans and digests.get(name) and not is_off_limits(name) for name in package
-        ):
+        if not all(n in spans and digests.get(n) and not is_off_limits(n) for n in package):
             raise RangesUnusable
         return {name: spans[name]._replace(sha256=digests[name] or "") for name in sorted(package)}
 

@@ -40,9 +40,7 @@ class WheelSource(Source):
 
     def __init__(self, index: Index, wheel: Artifact) -> None:
         super().__init__(index.package)
-        self._index = index
-        self._wheel = wheel
-        self._cache = index.cache
+        self._index, self._cache, self._wheel = index, index.cache, wheel
         self._blobs: dict[str, bytes] = {}
         self._members = self._list()
 

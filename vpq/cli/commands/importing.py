@@ -6,7 +6,7 @@ from vpq.author.incoming import Incoming
 from vpq.author.record import Recorded
 from vpq.cli import options
 from vpq.cli.options import command, flag
-from vpq.cli.terminal import read_input, say
+from vpq.cli.terminal import read_input, say, say_each
 from vpq.commands.capture import capture
 from vpq.commands.import_ import ImportOptions, import_commits, import_from_tree, import_patches
 from vpq.errors import some
@@ -54,8 +54,7 @@ def import_command(
     else:
         given = [Incoming(Listing("stdin"), read_input()) if s == "-" else s for s in sources]
         names = import_patches(settings, given, how)
-    for each in names:
-        say(f"imported {each}")
+    say_each(f"imported {each}" for each in names)
 
 
 @command("capture", "vpq capture fix-oom -- python patch_oom.py")

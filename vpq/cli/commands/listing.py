@@ -1,7 +1,5 @@
-from collections.abc import Iterable
-
 from vpq.cli.options import command
-from vpq.cli.terminal import say
+from vpq.cli.terminal import say, say_each
 from vpq.commands.applied import applied
 from vpq.commands.series import series
 from vpq.commands.top import top
@@ -12,19 +10,19 @@ from vpq.settings import Settings
 @command("series", "vpq series")
 def series_command(settings: Settings) -> None:
     """List all patches of the series."""
-    _say_each(series(settings))
+    say_each(series(settings))
 
 
 @command("applied", "vpq applied")
 def applied_command(settings: Settings) -> None:
     """List the patches that vpq has put into the tree."""
-    _say_each(applied(settings))
+    say_each(applied(settings))
 
 
 @command("unapplied", "vpq unapplied")
 def unapplied_command(settings: Settings) -> None:
     """List the patches that are still to be pushed."""
-    _say_each(unapplied(settings))
+    say_each(unapplied(settings))
 
 
 @command("top", "vpq top")
@@ -34,8 +32,3 @@ def top_command(settings: Settings) -> None:
         say(name)
     else:
         settings.listener.note("no patch is pushed")
-
-
-def _say_each(names: Iterable[str]) -> None:
-    for name in names:
-        say(name)

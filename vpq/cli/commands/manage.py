@@ -1,7 +1,7 @@
 import click
 
 from vpq.cli.options import command, flag, force_series_option, patch_argument
-from vpq.cli.terminal import read_input, say, say_bytes
+from vpq.cli.terminal import read_input, say, say_bytes, say_each
 from vpq.commands.delete import delete
 from vpq.commands.files import files
 from vpq.commands.header import change_header, header_of
@@ -15,8 +15,7 @@ from vpq.text import decode_saved, encode
 @patch_argument()
 def files_command(settings: Settings, name: str | None) -> None:
     """List the files that the top patch, or NAME, changes."""
-    for path in files(settings, name):
-        say(path)
+    say_each(files(settings, name))
 
 
 @command("header", "vpq header --add 'Marker: vllm/envs.py \"VLLM_MY_FLAG\"'")

@@ -1,8 +1,9 @@
 import click
 
 from vpq.cli import options
+from vpq.cli.cluster import on_cluster
 from vpq.cli.options import Ray, command, flag
-from vpq.cli.reports import on_cluster, reported, show_moves
+from vpq.cli.reports import reported, show_moves
 from vpq.commands.pop import pop
 from vpq.commands.push import Goal, push
 from vpq.settings import FitOptions, Settings

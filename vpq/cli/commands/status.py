@@ -1,7 +1,8 @@
 import click
 
+from vpq.cli.cluster import on_cluster
 from vpq.cli.options import Ray, command, json_option, ray_options
-from vpq.cli.reports import on_cluster, reported, show_status
+from vpq.cli.reports import reported, show_status
 from vpq.cli.terminal import say
 from vpq.commands.status import status
 from vpq.commands.verify import verify

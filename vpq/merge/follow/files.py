@@ -18,17 +18,13 @@ from vpq.text import encode
 
 
 def followed_to_other_files(
-    source: Source,
-    base: Source | None,
-    path: str,
-    queries: Sequence[HunkQuery],
-    results: list[HunkResult],
+    source: Source, base: Source | None, queries: Sequence[HunkQuery], results: list[HunkResult]
 ) -> list[HunkResult]:
     """The results, with each hunk whose code has left the file located where that went."""
     doubtful = [n for n, r in enumerate(results) if r.is_conflict or r.has(Why.MOVED_FROM_SCOPE)]
     if not doubtful:
         return results
-    origin, results = _FormerFile(source, base, path), list(results)
+    origin, results = _FormerFile(source, base, queries[0].changed.path), list(results)
     for index in doubtful:
         results[index] = origin.follow(queries[index]) or results[index]
     # If all that can be traced of a missing file is in one other, the file was renamed.

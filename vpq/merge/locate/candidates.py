@@ -21,18 +21,13 @@ _Place = tuple[Span, int]
 def find_candidates(file: IndexedFile, edit: EditQuery, is_present: bool) -> list[Candidate]:
     side = edit.side(is_present)
     is_gap = not nonblank(side.lines)
-    places = _in_scope(
-        file, edit, is_present, _gaps(file, side) if is_gap else _blocks(file, side.lines)
-    )
+    found = _gaps(file, side) if is_gap else _blocks(file, side.lines)
+    places = _in_scope(file, edit, is_present, found)
     if is_rewrapped := not places:
         places = _in_scope(file, edit, is_present, _rewrapped_blocks(file, side.lines))
     weight = file.weight_of(edit.distinctive_lines(is_present))
-    return [
-        Candidate(
-            *place, is_present, is_gap, is_rewrapped, weight, *context_matches(file, side, place[0])
-        )
-        for place in places
-    ]
+    scored = ((*place, *context_matches(file, side, place[0])) for place in places)
+    return [Candidate(*each, is_present, is_gap, is_rewrapped, weight) for each in scored]
 
 
 def _in_scope(
@@ -54,10 +49,8 @@ def _blocks(file: IndexedFile, block: Sequence[str]) -> Iterator[_Place]:
     lines = nonblank(block)
     for span in file.find_at_any_indent(block):
         numbers = file.line_numbers[slice(*file.ranks_of(span))]
-        changes = {
-            number: indent_of(file.lines[number]) - indent_of(line)
-            for number, line in zip(numbers, lines, strict=True)
-        }
+        pairs = zip(numbers, lines, strict=True)
+        changes = {n: indent_of(file.lines[n]) - indent_of(line) for n, line in pairs}
         change = changes[span.start]
         if all(by == change or (not by and n in file.quoted) for n, by in changes.items()):
             yield _with_blanks(file, block, span), change

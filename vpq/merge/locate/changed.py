@@ -15,7 +15,7 @@ class ChangedLines:
     """The lines that all of a file's hunks remove and add."""
 
     def __init__(self, diff: FileDiff) -> None:
-        self._diff = diff
+        self.path, self._hunks = diff.path, diff.hunks
 
     @cached_property
     def removed(self) -> Counter[str]:
@@ -43,12 +43,12 @@ class ChangedLines:
         return gone, created
 
     def _definitions(self, lines: list[str]) -> set[tuple[str, int]]:
-        pattern = definition_pattern(self._diff.path)
+        pattern = definition_pattern(self.path)
         matches = map(pattern.match, lines) if pattern else ()
         return {(found[2], indent_of(found.string)) for found in matches if found}
 
     def _edits(self) -> Iterator[Edit]:
-        return (edit for hunk in self._diff.hunks for edit in hunk.edits())
+        return (edit for hunk in self._hunks for edit in hunk.edits())
 
 
 def aligned_edits(hunk: Hunk) -> Iterator[Edit]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from vpq.merge import thresholds
 from vpq.merge.locate.candidates import find_candidates
 from vpq.merge.locate.exact import Match
 from vpq.merge.locate.indexed import IndexedFile
@@ -9,21 +10,12 @@ from vpq.merge.locate.look_alikes import can_be_told_apart, may_be_older_copy
 from vpq.merge.locate.query import EditQuery, HunkQuery
 from vpq.merge.locate.score import Candidate
 from vpq.merge.reasons import NoPlace, Why
-from vpq.merge.thresholds import (
-    ABOVE_CHANCE,
-    ENOUGH,
-    ENOUGH_IN_KNOWN_SCOPE,
-    LONGEST_GAP,
-    MOST_PLACES,
-    RIVAL_SHARE,
-    STRONG,
-    TIE_SHARE,
-)
+from vpq.merge.thresholds import ABOVE_CHANCE, ENOUGH, STRONG, TIE_SHARE
 from vpq.syntax.lines import is_comment, nonblank
 
 
 def check_few_enough(matches: list[Match]) -> None:
-    if len(matches) > MOST_PLACES:
+    if len(matches) > thresholds.MOST_PLACES:
         raise NoPlace(Why.TOO_MANY_PLACES())
 
 
@@ -46,7 +38,7 @@ def check_no_rival(
         except NoPlace:
             return  # Its lines are so common that only the hunk as a whole says anything.
         own = [place for place in places if match.span.touches(place.span)]
-        share = TIE_SHARE if edit.scope.rules_out_copies else RIVAL_SHARE
+        share = TIE_SHARE if edit.scope.rules_out_copies else thresholds.RIVAL_SHARE
         rivals = [
             place.span.start
             for place in places
@@ -118,7 +110,7 @@ def _are_ends_of_one_gap(
     distance = file.rank_at(last.span.start) - file.rank_at(first.span.start)
     if not distance:
         return True
-    is_near = distance <= LONGEST_GAP or edit.adds_a_definition(file.path)
+    is_near = distance <= thresholds.LONGEST_GAP or edit.adds_a_definition(file.path)
     face_each_other = first.below.contact < ABOVE_CHANCE and last.above.contact < ABOVE_CHANCE
     return is_near and face_each_other and first.scope == last.scope
 
@@ -127,4 +119,4 @@ def _is_tie(best: Candidate, other: Candidate) -> bool:
     if best.is_present and other.is_present:
         return False  # It is present, whichever is meant.
     lead = best.context_score
-    return other.context_score >= min(TIE_SHARE * lead, lead - ENOUGH_IN_KNOWN_SCOPE)
+    return other.context_score >= min(TIE_SHARE * lead, lead - thresholds.ENOUGH_IN_KNOWN_SCOPE)

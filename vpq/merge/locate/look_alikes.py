@@ -27,11 +27,8 @@ def genuine_matches(file: IndexedFile, query: HunkQuery, matches: list[Match]) -
     own = Excerpt.at(base.lines, span)
     spans = [*base.find_exact(hunk.old), *base.find_exact(hunk.new)][:MOST_PLACES]
     copies = [Excerpt.at(base.lines, other) for other in spans if not other.touches(span)]
-    scores = {
-        match: context_score(file, own, match.span)
-        for match in matches
-        if not _is_a_copy(file, match.span, own, copies)
-    }
+    genuine = (match for match in matches if not _is_a_copy(file, match.span, own, copies))
+    scores = {match: context_score(file, own, match.span) for match in genuine}
     best = max(scores.values(), default=0)
     return [match for match, score in scores.items() if score > best - ABOVE_CHANCE]
 
@@ -45,11 +42,8 @@ def genuine_candidates(
     (base, span), is_present = edit.hunk.base, places[0].is_present
     own = base.ranks_of(Span(at := span.start + edit.start, at + len(edit.old.lines)))
     in_base = edit._replace(hunk=HunkQuery(edit.hunk.hunk, edit.hunk.changed))
-    copies = [
-        Excerpt.at(base.lines, other.span)
-        for other in find_candidates(base, in_base, is_present)
-        if not own.touches(base.ranks_of(other.span))
-    ]
+    spans = (other.span for other in find_candidates(base, in_base, is_present))
+    copies = [Excerpt.at(base.lines, at) for at in spans if not own.touches(base.ranks_of(at))]
     return [p for p in places if not _is_a_copy(file, p.span, edit.side(is_present), copies)]
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from vpq.merge.locate.exact import matches_anywhere
 from vpq.merge.locate.hunk import locate_hunk
@@ -47,26 +48,19 @@ def _at_common_offset(file: IndexedFile, queries: Sequence[HunkQuery]) -> list[H
     return results
 
 
-class _Neighbours:
-    def __init__(
-        self,
-        file: IndexedFile,
-        queries: Sequence[HunkQuery],
-        starts: list[int],
-        results: list[HunkResult],
-    ) -> None:
-        self.file, self.queries, self.starts, self.results = file, queries, starts, results
+class _Neighbours(NamedTuple):
+    file: IndexedFile
+    queries: Sequence[HunkQuery]
+    starts: list[int]
+    results: list[HunkResult]
 
     def second_look(self, index: int) -> HunkResult:
         first, query = self.results[index], self.queries[index]
         own, neighbours = query.scope(self.file), self._nearest_placed(index)
         if not first.is_conflict:
             # Functions may change places, but hunks keep their order within one.
-            binding = [
-                n
-                for n in neighbours
-                if not own.rules_out_copies or self.queries[n].scope(self.file).is_same(own)
-            ]
+            same = [n for n in neighbours if self.queries[n].scope(self.file).is_same(own)]
+            binding = same if own.rules_out_copies else neighbours
             if self._is_in_order(index, binding):
                 return first
         query = query._replace(window=self._window(index, neighbours))

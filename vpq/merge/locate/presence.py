@@ -3,19 +3,13 @@
 import re
 from itertools import takewhile
 
+from vpq.merge import thresholds
 from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.look_alikes import can_be_told_apart
 from vpq.merge.locate.query import EditQuery, Excerpt
 from vpq.merge.locate.score import Candidate, ContextMatch
 from vpq.merge.reasons import NoPlace, Why
-from vpq.merge.thresholds import (
-    ABOVE_CHANCE,
-    ENOUGH,
-    ENOUGH_IN_KNOWN_SCOPE,
-    FILLED_GAP_SHARE,
-    NEAR_LINES,
-    PARTLY_MERGED_SHARE,
-)
+from vpq.merge.thresholds import ABOVE_CHANCE, ENOUGH, NEAR_LINES
 from vpq.syntax.lines import leading_blanks, line_key, nonblank, without_comments, without_layout
 from vpq.syntax.outline import is_python
 from vpq.syntax.python import imported_names, is_only_imports
@@ -105,9 +99,13 @@ def check_not_partly_merged(file: IndexedFile, edit: EditQuery, place: Candidate
         if beside >= ABOVE_CHANCE:
             raise NoPlace(Why.PARTLY_REMOVED())
         return
-    much = max(sum(map(file.weight, other_side)) * PARTLY_MERGED_SHARE, ENOUGH)
+    much = max(sum(map(file.weight, other_side)) * thresholds.PARTLY_MERGED_SHARE, ENOUGH)
     is_much_near = place.is_gap and weight_within(reach, reach) >= much
-    if beside >= ENOUGH_IN_KNOWN_SCOPE or is_much_near or _would_repeat(file, edit, place):
+    if (
+        beside >= thresholds.ENOUGH_IN_KNOWN_SCOPE
+        or is_much_near
+        or _would_repeat(file, edit, place)
+    ):
         raise NoPlace(Why.PARTLY_ADDED())
 
 
@@ -157,7 +155,7 @@ def _fills_gap(block: Candidate, gap: Candidate) -> bool:
     if not (block.is_present and gap.is_gap and block.scope == gap.scope):
         return False
     facing, far = (gap.below, block.below) if gap.span < block.span else (gap.above, block.above)
-    has_context = block.context_score > gap.context_score * FILLED_GAP_SHARE
+    has_context = block.context_score > gap.context_score * thresholds.FILLED_GAP_SHARE
     outweighs = block.score > gap.score and has_context
     return facing.contact < ABOVE_CHANCE and (outweighs or far.contact >= ABOVE_CHANCE)
 
@@ -165,11 +163,9 @@ def _fills_gap(block: Candidate, gap: Candidate) -> bool:
 def _shared_layout(file: IndexedFile, edit: EditQuery, place: Candidate) -> set[int]:
     """Which of its side's wrapping, relative depth and exact bytes the place has."""
     was, now = edit.side(place.is_present), Excerpt.at(file.lines, place.span)
-    neighbours_changes = {
-        _indent_change(place.above, nonblank(was.above), nonblank(now.above)),
-        _indent_change(place.below, nonblank(was.below), nonblank(now.below)),
-    }
-    has_depth = place.indent_change in neighbours_changes
+    above = _indent_change(place.above, nonblank(was.above), nonblank(now.above))
+    below = _indent_change(place.below, nonblank(was.below), nonblank(now.below))
+    has_depth = place.indent_change in (above, below)
     aspects = (not place.is_rewrapped, has_depth, list(was.lines) == list(now.lines))
     return {index for index, is_shared in enumerate(aspects) if is_shared}
 

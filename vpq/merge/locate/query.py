@@ -60,9 +60,8 @@ class HunkQuery(NamedTuple):
 
     def admits(self, expected: ExpectedScope, scope: Scope, is_present: bool) -> bool:
         """A patch that is present may itself have renamed or split the scope."""
-        return expected.admits(scope) or (
-            is_present and self.changed.renames(expected.names, scope)
-        )
+        is_inside = expected.admits(scope)
+        return is_inside or (is_present and self.changed.renames(expected.names, scope))
 
     def edits(self, file: IndexedFile) -> Iterator["EditQuery"]:
         old, new, start = self.hunk.old, self.hunk.new, 0
@@ -72,13 +71,9 @@ class HunkQuery(NamedTuple):
             start = len(above)
         for edit in aligned_edits(self.hunk):
             old_at, new_at = start + edit.old_offset, start + edit.new_offset
-            yield EditQuery(
-                Excerpt.at(old, Span(old_at, old_at + len(edit.removed))),
-                Excerpt.at(new, Span(new_at, new_at + len(edit.added))),
-                edit.old_offset,
-                self.scope(file, edit),
-                self,
-            )
+            removed = Excerpt.at(old, Span(old_at, old_at + len(edit.removed)))
+            added = Excerpt.at(new, Span(new_at, new_at + len(edit.added)))
+            yield EditQuery(removed, added, edit.old_offset, self.scope(file, edit), self)
 
 
 class EditQuery(NamedTuple):

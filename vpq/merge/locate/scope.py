@@ -5,17 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vpq.diff.model import Edit, Hunk
-from vpq.syntax.outline import (
-    MODULE_HEADING,
-    Chain,
-    Definition,
-    Outline,
-    Scope,
-    definition_pattern,
-    first_depth,
-    is_python,
-    names,
-)
+from vpq.syntax import outline
+from vpq.syntax.outline import Chain, Definition, Outline, Scope, definition_pattern, names
 
 _INDENT = 4
 _TYPES = ("struct", "class")
@@ -48,15 +39,15 @@ class ExpectedScope(NamedTuple):
     def is_same(self, other: "ExpectedScope") -> bool:
         return self._replace(heading=other.heading) == other
 
-    def is_in(self, outline: Outline) -> bool:
-        return any(self.admits(scope) for scope in outline.scopes)
+    def is_in(self, file: Outline) -> bool:
+        return any(self.admits(scope) for scope in file.scopes)
 
     def __str__(self) -> str:
         return ".".join(self.names)
 
 
 def depth_of_edit(edit: Edit) -> int | None:
-    return first_depth([*edit.removed, *edit.added])
+    return outline.first_depth([*edit.removed, *edit.added])
 
 
 def scope_from_base(base: Outline, line: int, depth: int | None) -> ExpectedScope:
@@ -71,16 +62,15 @@ def scope_from_patch(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
 def _from_heading(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
     """Follow the scope that the heading names through the hunk's lines, down to the edit."""
     above, depth = hunk.old[: edit.old_offset], depth_of_edit(edit)
-    if not is_python(file.path):
+    if not outline.is_python(file.path):
         return _outside_python(file.path, hunk.heading, above, depth)
     if _is_cut(file, hunk.heading):
         opened: Chain = ()
-    elif hunk.heading == MODULE_HEADING or _FULL_HEADING.fullmatch(hunk.heading):
+    elif hunk.heading == outline.MODULE_HEADING or _FULL_HEADING.fullmatch(hunk.heading):
         return _from_full_heading(file, hunk, edit)
     elif _REST_OF_A_DECORATOR.match("".join(hunk.old[edit.old_offset :])):
-        return ExpectedScope(
-            (), is_complete=True, rules_out_copies=True
-        )  # Git's heading is the definition before.
+        # Git's heading is the definition before the decorated one.
+        return ExpectedScope((), is_complete=True, rules_out_copies=True)
     else:
         opened = _from_git_heading(file, hunk.heading)
     chain = Outline(file.path, above, opened).chain_at(len(above), depth)

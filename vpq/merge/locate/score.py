@@ -30,14 +30,14 @@ class Candidate(NamedTuple):
     span: Span
     indent_change: int
     scope: Scope
+    above: ContextMatch
+    below: ContextMatch
     is_present: bool
     # That side has only blank lines or none, so its neighbours alone show the place.
     is_gap: bool
     is_rewrapped: bool
     # The weight of the side's own lines.
     weight: float
-    above: ContextMatch
-    below: ContextMatch
 
     @property
     def context_score(self) -> float:
