@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["vpq", "unidiff"]):
     from vpq.series.patchfile import PatchFile
     from vpq.source import Overlay, Source
     from vpq.stack.evaluate import Checks, Rules
-    from vpq.stack.plan import try_alone
+    from vpq.stack.plan import evaluate_single
     from vpq.text import File
 
 CORPUS = Path(__file__).resolve().parents[1] / ".cache/fuzz"
@@ -51,7 +51,7 @@ def check(data: bytes) -> None:
         assert parse_order(order.render(), "series").listings == order.listings
     try:
         file, rules = PatchFile(Listing("fuzz"), data), Rules(checks=Checks.IF_INEXACT)
-        result, outcome = try_alone(file, SOURCE, rules)
+        result, outcome = evaluate_single(file, SOURCE, rules)
         patch = map_paths(parse_patch(data, "fuzz"), SOURCE)
     except VpqError:
         return

@@ -58,7 +58,7 @@ class Arena:
             is_whole = now.get(path) in (self.original.get(path), self.patched[path])
             require(is_whole, f"{path} is neither as it was nor as it should be")
 
-    def settle(self, command: tuple[str, str]) -> str:
+    def record_resolution(self, command: tuple[str, str]) -> str:
         errors = self.run(*command)
         expected = self.patched if command[0] == "push" else self.original
         require(self.contents() == expected, f"the tree is wrong after vpq {command[0]}")
@@ -86,7 +86,7 @@ def strike(arena: Arena, how: signal.Signals, times: int, rng: random.Random) ->
         tally["struck"] += process.returncode != 0
         arena.check_whole()
         is_patched = rng.random() < 0.5
-        tally["recovered"] += "recovered" in arena.settle(COMMANDS[not is_patched])
+        tally["recovered"] += "recovered" in arena.record_resolution(COMMANDS[not is_patched])
     return tally
 
 
@@ -97,7 +97,7 @@ def crowd(arena: Arena, rng: random.Random) -> None:
         require(process.returncode == 0, errors)
     arena.check_whole()
     for command in COMMANDS:
-        arena.settle(command)
+        arena.record_resolution(command)
 
 
 def main() -> None:

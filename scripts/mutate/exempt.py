@@ -12,8 +12,8 @@ EXEMPT = {
         "file.locate_hunks: drop has_drifted",
         "files._holding: always name not in self._files_by_name",
         "files.followed_to_other_files: never not doubtful",
-        "hunks._written: always splices",
-        "hunks._written: never own and own.path == path",
+        "hunks._apply_and_mark: always splices",
+        "hunks._apply_and_mark: never own and own.path == path",
         "transplant._in_order: drop sections[diff.path] > 1",
     ],
     "Without it a hunk claims its own lines twice, and no hunk conflicts with itself.": [

@@ -17,7 +17,7 @@ from vpq.tree.files import Tree
 from vpq.tree.transaction import Transaction
 
 
-def make_room(
+def prepare_new_patch(
     store: Store, name: str, any_folder: bool, wants_edits: bool = False
 ) -> tuple[Stack, Series, str]:
     """Check that a new patch can go on top. Give the stack below it, its series and its name."""
@@ -74,17 +74,17 @@ def height_to_edit(stack: Stack, name: str | None) -> int:
 
 
 def warn_of_earlier_edits(store: Store, stack: Stack, series: Path | None) -> None:
-    if earlier := store.originals.evidently_edited(stack, series):
+    if earlier := store.originals.known_edits(stack, series):
         hint = "`vpq import --from-tree NAME` makes a patch of them"
         store.listener.warn(f"earlier edits stay out of this patch: {some(earlier)}; {hint}")
 
 
 def snapshot_for_editing(tree: Tree, series: Path | None) -> bytes:
-    unshare(tree, list(linked_files(tree, series)))
+    break_links(tree, list(linked_files(tree, series)))
     return take_snapshot(tree, series)
 
 
-def unshare(tree: Tree, paths: list[str]) -> None:
+def break_links(tree: Tree, paths: list[str]) -> None:
     """Give files an inode of their own, since editors and scripts write in place."""
     transaction = Transaction(tree.root)
     for path in paths:

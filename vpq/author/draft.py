@@ -12,7 +12,7 @@ from vpq.settings import Listener
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import holds, marker_problems, moved_to
 from vpq.stack.delta import changes_between
-from vpq.stack.plan import try_alone
+from vpq.stack.plan import evaluate_single
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.select import select
 from vpq.stack.stack import Entry, Stack
@@ -29,12 +29,12 @@ class Draft(NamedTuple):
     after: Files
     edited: list[str]
 
-    def written(self, listener: Listener, may_drop: bool = False) -> Stack:
+    def rewritten_stack(self, listener: Listener, may_drop: bool = False) -> Stack:
         """The stack with the patch rewritten. Unless `may_drop`, it must keep all its parts."""
         patch, before, after = self.patch, self.before, self.after
         check_no_marks(before, after, "run `vpq refresh` again")
         if self.stack.entries[self.height].outcome.state != APPLIED and not may_drop:
-            failed, _ = try_alone(patch, before)
+            failed, _ = evaluate_single(patch, before)
             check_nothing_vanishes(patch.name, failed, before, after, "--force drops it")
         earlier = select(patch, before) if patch.has_diff else None
         files = regenerate(before, after, earlier.patch.files if earlier else ())
@@ -55,10 +55,10 @@ class Draft(NamedTuple):
 
 
 def draft_at(
-    tree: Tree, stack: Stack, height: int, patch: PatchFile, others: Files, listener: Listener
+    tree: Tree, stack: Stack, height: int, patch: PatchFile, unheld: Files, listener: Listener
 ) -> Draft:
-    """`others` are the originals of the edited files that no patch holds."""
-    edited = sorted([*stack.edited(), *others])
+    """`unheld` are the originals of the edited files that no patch holds."""
+    edited = sorted([*stack.edited(), *unheld])
     if excluded := [path for path in edited if patch.headers.excludes(path)]:
         listener.warn(f"left out by the Exclude header: {some(excluded)}")
         edited = [path for path in edited if path not in excluded]
@@ -67,7 +67,7 @@ def draft_at(
         if path in above:
             hint = f"`vpq refresh {above[path]}` puts the edit there"
             raise Refusal(f"{path} was edited, but {above[path]} changes it later", hint)
-    stack = stack.holding({path: others.get(path) for path in edited})
+    stack = stack.with_originals({path: unheld.get(path) for path in edited})
     after = stack.files_at(height + 1, stack.entries[height].changes)
     after |= {path: tree.read(path) for path in (*edited, *after) if path not in above}
     if shared := [path for path in edited if tree.is_shared(path)]:

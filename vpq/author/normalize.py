@@ -13,7 +13,7 @@ from vpq.series.headers import with_field
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
-from vpq.stack.plan import Plan, try_alone
+from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.regenerate import regenerate
 from vpq.stack.select import select
 from vpq.stack.stack import Stack
@@ -37,7 +37,7 @@ def normalized_patch(
 def _with_true_hunks(name: str, patch: Patch, source: Source) -> Patch:
     """Only the source can give a hunk its line numbers, or show that a short one is whole."""
     file = PatchFile(Listing(name), render_patch(patch), patch)
-    result, outcome = try_alone(file, source)
+    result, outcome = evaluate_single(file, source)
     if outcome.state == APPLIED and not result.has_drifted:
         left_out = select(file, source).left_out
         return patch._replace(files=(*regenerate(source, result.changes), *left_out))

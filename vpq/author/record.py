@@ -25,12 +25,12 @@ class Recorded(NamedTuple):
 
 
 def record(
-    store: Store, stack: Stack, series: Series, name: str, header: str, others: Files
+    store: Store, stack: Stack, series: Series, name: str, header: str, unheld: Files
 ) -> Recorded:
-    """`others` are the originals of the edited files that no patch holds."""
+    """`unheld` are the originals of the edited files that no patch holds."""
     stack, patch, writes = with_blank_patch(stack, series, name, header)
-    draft = draft_at(store.tree, stack, len(stack.entries) - 1, patch, others, store.listener)
-    stack = draft.written(store.listener)
+    draft = draft_at(store.tree, stack, len(stack.entries) - 1, patch, unheld, store.listener)
+    stack = draft.rewritten_stack(store.listener)
     top = stack.entries[-1]
     store.save(stack, {**writes, **series.patch_write(name, top.data)}, edited=draft.edited)
     return Recorded(name, top.outcome.files, _marker(draft))

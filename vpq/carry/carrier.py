@@ -18,7 +18,7 @@ from vpq.series.patchfile import PatchFile
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import moved_conditions
 from vpq.stack.evaluate import Checks, Rules
-from vpq.stack.plan import Plan, try_alone
+from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.select import select
 from vpq.stack.stack import Stack
@@ -62,7 +62,7 @@ class Step(NamedTuple):
         """From what the user made of its conflict, and of its header."""
         wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
         check_no_marks(self.onto, wanted, "run `vpq rebase --continue`")
-        failed, _ = try_alone(patch, self.onto, base=self.plan.base_below(self.patch))
+        failed, _ = evaluate_single(patch, self.onto, base=self.plan.base_below(self.patch))
         way_out = "an Exclude header leaves it out"
         check_nothing_vanishes(patch.name, failed, self.onto, wanted, way_out)
         if not wanted:
@@ -91,7 +91,7 @@ class Step(NamedTuple):
             return verbatim(KEPT, "it is optional, and conflicts")
         # With no base to tell by, keeping a patch is the safe side.
         base = self.plan.base_below(self.patch)
-        earlier = try_alone(self.patch, base)[1].state if base else NOT_NEEDED
+        earlier = evaluate_single(self.patch, base)[1].state if base else NOT_NEEDED
         if state == earlier == NOT_NEEDED:
             return verbatim(KEPT, "it was not needed before either")
         if state == earlier == PRESENT:
@@ -104,7 +104,7 @@ class Step(NamedTuple):
     def _can_stay_shared(self, changes: Files) -> bool:
         if not self.patch.name.startswith("../"):
             return False
-        result, outcome = try_alone(self.patch, self.onto, Rules(strict=True))
+        result, outcome = evaluate_single(self.patch, self.onto, Rules(strict=True))
         return outcome.state == APPLIED and result.changes == changes
 
 
@@ -141,7 +141,7 @@ def _rewritten(patch: PatchFile, before: Source, changes: Files) -> str:
     new = Patch("", regenerate(before, changes, old.patch.files))
     header = with_moved_paths(patch.header, moved_conditions(patch.headers, old.patch, new, before))
     data = stored(patch.name, render_patch(Patch(header, (*new.files, *old.left_out))))
-    _, outcome = try_alone(PatchFile(Listing(patch.name), data), before, Rules(strict=True))
+    _, outcome = evaluate_single(PatchFile(Listing(patch.name), data), before, Rules(strict=True))
     if outcome.state != APPLIED:
         cause = f"the headers of {patch.name} no longer fit its change"
         raise HeaderMisfit(cause, details=outcome.notes or [outcome.reason])

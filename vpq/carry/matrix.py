@@ -11,7 +11,7 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.stack.evaluate import Checks, Rules
-from vpq.stack.plan import Plan, try_alone
+from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.stack import Stack
 from vpq.upstream.base import open_base
 from vpq.upstream.release import ReleaseSource
@@ -99,7 +99,7 @@ def _fails_alike(
 ) -> bool:
     """Without the failed patches, does this one fail in the same places on its own release?"""
     below = Stack.on(base).restack(Plan(fitting)).top
-    alone, outcome = try_alone(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
+    alone, outcome = evaluate_single(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
 
     def places(of: PatchResult) -> set[tuple[str, int]]:
         return {(h.path, h.number) for h in of.conflicts} | {(d.path, 0) for d in of.diagnostics}

@@ -16,7 +16,7 @@ def check_changes(before: Source, changes: Files) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     for path, new in changes.items():
         old = before.read(path)
-        if new is None or (old and _is_plainly_sound(path, old, new, after)):
+        if new is None or (old and _changed_functions_pass(path, old, new, after)):
             continue
         problems = Counter(problems_in(path, new))
         if problems and old:
@@ -26,7 +26,7 @@ def check_changes(before: Source, changes: Files) -> list[Diagnostic]:
     return found
 
 
-def _is_plainly_sound(path: str, old: File, new: File, after: Source) -> bool:
+def _changed_functions_pass(path: str, old: File, new: File, after: Source) -> bool:
     """Most results are sound, and checking the changed functions alone shows that quickly."""
     parts = trimmed(path, old, new) if is_python(path) else None
     if parts is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vpq.author.begin import height_to_edit, unshare
+from vpq.author.begin import break_links, height_to_edit
 from vpq.errors import Refusal
 from vpq.settings import Settings
 from vpq.stack.delta import changes_between
@@ -17,9 +17,9 @@ def add(settings: Settings, files: Sequence[str]) -> tuple[str, list[str]]:
         paths = [p for p in dict.fromkeys(map(tree.relative, files)) if p not in top.changes]
         if folders := [path for path in paths if tree.has_folder(path)]:
             raise Refusal(f"{folders[0]} is a folder", "name its files")
-        stack = store.stack.holding(store.originals.of(store.stack, paths))
+        stack = store.stack.with_originals(store.originals.read_or_download(store.stack, paths))
         unchanged = stack.files_at(height, paths)
         top = top._replace(changes=top.changes | changes_between(unchanged, unchanged))
-        unshare(tree, [path for path in paths if tree.read(path)])
+        break_links(tree, [path for path in paths if tree.read(path)])
         store.save(stack.with_entry(height, top))
     return top.name, paths

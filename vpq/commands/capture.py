@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from vpq.author.begin import make_room, snapshot_for_editing
+from vpq.author.begin import prepare_new_patch, snapshot_for_editing
 from vpq.author.record import Recorded, record
 from vpq.errors import CommandFailed, Refusal, some
 from vpq.process import run_command, with_path_entry
@@ -22,7 +22,7 @@ _BACKUP_SUFFIXES = (".orig", ".rej", ".bak")
 
 def capture(settings: Settings, name: str, command: Sequence[str], any_folder: bool) -> Recorded:
     with open_store(settings, write=True) as store:
-        stack, series, name = make_room(store, name, any_folder)
+        stack, series, name = prepare_new_patch(store, name, any_folder)
         snapshot = snapshot_for_editing(store.tree, series.root)
         store.save(stack._replace(is_open=True), snapshot=snapshot, is_capturing=True)
         try:
@@ -89,7 +89,7 @@ def _put_back(store: Store) -> None:
 
 
 def _changed(edited: list[str], snapshot: Snapshot) -> list[str]:
-    """A build rewrites the version file too, but here it can only have been the script."""
+    """Includes the version file, which otherwise counts as build output."""
     return [*edited, *{snapshot.tree.package.version_file}.intersection(snapshot.changed)]
 
 

@@ -33,7 +33,7 @@ def change_header(
         if new.parts[1] != rest:
             raise InputError("the header holds a diff", "indent those lines")
         pushed = opened.find_pushed(old.name) if new.headers.exclude == _excludes(old) else None
-        stack = _still_pushed(*pushed, old, new) if pushed else None
+        stack = _with_new_header(*pushed, old, new) if pushed else None
         opened.save(opened.series.patch_write(old.name, new.data), stack)
         return old.name
 
@@ -45,7 +45,7 @@ def _excludes(patch: PatchFile) -> tuple[str, ...] | None:
         return None  # The new header may be what mends it.
 
 
-def _still_pushed(store: Store, height: int, old: PatchFile, new: PatchFile) -> Stack | None:
+def _with_new_header(store: Store, height: int, old: PatchFile, new: PatchFile) -> Stack | None:
     """A new header doesn't make an applied patch outdated, as long as it agrees with the change."""
     stack, entry = store.stack, store.stack.entries[height]
     if entry.outcome.state != APPLIED or entry.data != old.data:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vpq.author.begin import make_room
+from vpq.author.begin import prepare_new_patch
 from vpq.author.commits import as_patches, line_of_commits
 from vpq.author.incoming import Incoming, gather, one_per_mail, plain_name
 from vpq.author.normalize import normalized_patch
@@ -78,7 +78,7 @@ def import_commits(settings: Settings, commits: str, options: ImportOptions) -> 
 
 def import_from_tree(settings: Settings, name: str, any_folder: bool) -> Recorded:
     with open_store(settings, write=True) as store:
-        stack, series, name = make_room(store, name, any_folder, wants_edits=True)
+        stack, series, name = prepare_new_patch(store, name, any_folder, wants_edits=True)
         others = store.originals.edits_since_shipped(stack, series.root, store.listener)
         if not others and not stack.edited():
             raise Refusal("the tree has no edits to import", "`vpq status` shows its patches")

@@ -8,7 +8,7 @@ from vpq.store.store import open_store
 
 def new(settings: Settings, name: str, subject: str | None, any_folder: bool) -> str:
     with open_store(settings, write=True) as store:
-        stack, series, name = begin.make_room(store, name, any_folder)
+        stack, series, name = begin.prepare_new_patch(store, name, any_folder)
         begin.warn_of_earlier_edits(store, stack, series.root)
         header = f"Subject: {subject}\n\n" if subject else ""
         stack, _, writes = begin.with_blank_patch(stack, series, name, header)

@@ -91,7 +91,7 @@ def resume(settings: Settings, skip: bool, options: RebaseOptions) -> Rebased:
         if progress.work_files is None:
             settings.listener.note("recovered: going on with an interrupted rebase")
         else:
-            rebase.settle(skip)
+            rebase.record_resolution(skip)
         return rebase.run()
 
 
@@ -115,7 +115,7 @@ class _Rebase:
         base = open_base(settings, written_for(settings, self.series.version, progress.base), True)
         self.carrier = Carrier(self.series.patches, target, base, options.checks)
 
-    def settle(self, skip: bool) -> None:
+    def record_resolution(self, skip: bool) -> None:
         """Take in what the user decided about the patch at which the rebase stopped."""
         step, old = self._next_step(), self.series.patches[len(self.progress.done)]
         new = NewPatch(Outcome(old.name, SKIPPED, "by --skip"))

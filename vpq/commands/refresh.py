@@ -35,7 +35,7 @@ def refresh(settings: Settings, name: str | None, force: bool) -> Refreshed:
         draft = draft_at(store.tree, store.stack, height, patch, others, listener)
         if not store.stack.is_open and (new := sorted(draft.after.keys() - entry.changes.keys())):
             listener.note(f"taking in {', '.join(new)}")
-        stack = draft.written(listener, may_drop=force)
+        stack = draft.rewritten_stack(listener, may_drop=force)
         for note in entry.outcome.notes if entry.outcome.state == APPLIED else ():
             listener.note(f"making permanent: {note}")
         for problem in check_changes(draft.before, draft.after) if draft.edited else ():

@@ -36,13 +36,13 @@ def merge_hunks(
     has_drifted = any(result.splices and (result.reasons or result.offset) for result in results)
     if has_drifted and not any(result.is_conflict for result in results):
         # A second run might insert again whatever it does not recognise as present.
-        _, patched = _written(onto, file, queries, results)
+        _, patched = _apply_and_mark(onto, file, queries, results)
         again = locate(patched, read_indexed(patched, diff.path))
         results = [
             first if second.status is Status.PRESENT else first.as_conflict(Why.NOT_RECOGNISABLE())
             for first, second in zip(results, again, strict=True)
         ]
-    return _written(onto, file, queries, results)
+    return _apply_and_mark(onto, file, queries, results)
 
 
 def _only_exact(file: IndexedFile, query: HunkQuery, result: HunkResult) -> HunkResult:
@@ -68,10 +68,10 @@ def _without_overlaps(results: list[HunkResult]) -> list[HunkResult]:
     return checked
 
 
-def _written(
+def _apply_and_mark(
     onto: Overlay, own: IndexedFile | None, queries: Sequence[HunkQuery], results: list[HunkResult]
 ) -> tuple[list[HunkResult], Overlay]:
-    """Make the changes and mark the conflicts, which learn their sides on the way."""
+    """Apply the hunks, mark the conflicts, and record each conflict's three sides."""
     results = list(results)
     by_path: dict[str, list[Splice]] = defaultdict(list)
     for result in results:

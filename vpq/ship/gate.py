@@ -1,4 +1,4 @@
-"""What every route into production asks: the whole series, and a result that passes the checks."""
+"""What `prebuild`, `wheel` and `run` require: the whole series, and a sound result."""
 
 from vpq.check.changes import check_changes
 from vpq.report.report import Failure, Report, conflict_failure

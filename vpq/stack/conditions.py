@@ -84,6 +84,6 @@ def _count(text: str, paths: Iterable[str], source: Source) -> int:
 
 
 def _words(texts: Iterable[str]) -> Iterator[str]:
-    """Runs that no formatter would split."""
+    """The names and numbers in the texts, which reformatting leaves intact."""
     for text in texts:
         yield from "".join(c if c.isalnum() or c == "_" else " " for c in text).split() or [""]

@@ -98,7 +98,7 @@ class Plan:
         return self._sections[path]
 
 
-def try_alone(
+def evaluate_single(
     patch: PatchFile, onto: Source, rules: Rules | None = None, base: Source | None = None
 ) -> tuple[PatchResult, Outcome]:
     return Plan([patch], rules, base).evaluate(patch, onto)

@@ -32,7 +32,7 @@ def regenerate(
         if changes.get(file.new_path) and not before.exists(file.new_path)
     }
     paths = sorted(changes.keys() - set(renamed.values()))
-    return tuple(_proven(before, renamed.get(path, path), path, changes[path]) for path in paths)
+    return tuple(_verified(before, renamed.get(path, path), path, changes[path]) for path in paths)
 
 
 def check_no_marks(before: Source, after: Files, then: str) -> None:
@@ -63,8 +63,8 @@ def _is_binary(file: File | None) -> bool:
     return file is not None and b"\0" in file.data
 
 
-def _proven(before: Source, old_path: str, path: str, new: File | None) -> FileDiff:
-    for diff, by_context in _forms(old_path, path, before.read(old_path), new):
+def _verified(before: Source, old_path: str, path: str, new: File | None) -> FileDiff:
+    for diff, by_context in _candidate_diffs(old_path, path, before.read(old_path), new):
         if _round_trips(diff, by_context, before, {old_path: None, path: new}):
             return diff
     raise Refusal(
@@ -73,7 +73,7 @@ def _proven(before: Source, old_path: str, path: str, new: File | None) -> FileD
     )
 
 
-def _forms(
+def _candidate_diffs(
     old_path: str, path: str, old: File | None, new: File | None
 ) -> Iterator[tuple[FileDiff, bool]]:
     """Best is a diff that its context alone can place, since line numbers soon go stale."""

@@ -53,7 +53,7 @@ class Stack(NamedTuple):
         before = {path: self.top.read(path) for path in changes}
         entries = (*self.entries, entry._replace(changes=changes_between(before, changes)))
         top = self.top.updated(changes)
-        return self.holding(before)._replace(top=top, entries=entries, is_open=False)
+        return self.with_originals(before)._replace(top=top, entries=entries, is_open=False)
 
     def pop_to(self, height: int) -> "Stack":
         if height == len(self.entries):
@@ -77,7 +77,7 @@ class Stack(NamedTuple):
                 break
         return stack
 
-    def holding(self, originals: Files) -> "Stack":
+    def with_originals(self, originals: Files) -> "Stack":
         """Also hold these files, unless they are held already."""
         new = {path: file for path, file in originals.items() if path not in self.originals}
         if not new:
@@ -105,7 +105,7 @@ class Stack(NamedTuple):
         """What each held file should be at the top."""
         return {p: change.after for entry in self.entries for p, change in entry.changes.items()}
 
-    def altered(self) -> dict[str, str | None]:
+    def new_digests(self) -> dict[str, str | None]:
         """The digest that each held file should have, where that is not its original's."""
         expected = ((path, content.digest) for path, content in self.expected().items())
         return {path: known for path, known in expected if known != self.originals[path].digest}

@@ -46,10 +46,10 @@ class Originals(Source):
     def is_in_snapshot(self, path: str) -> bool:
         return self.has_snapshot and self.snapshot.can_restore(path)
 
-    def of(self, stack: Stack, paths: list[str]) -> Files:
+    def read_or_download(self, stack: Stack, paths: list[str]) -> Files:
         """Like `read`, but it also asks the package as shipped."""
         unknown = {path for path in paths if not self.is_in_snapshot(path)}
-        edited = sorted(unknown.intersection(self.evidently_edited(stack))) if unknown else []
+        edited = sorted(unknown.intersection(self.known_edits(stack))) if unknown else []
         return {**{path: self.read(path) for path in paths}, **self._shipped.files(edited)}
 
     @cached_property
@@ -59,9 +59,9 @@ class Originals(Source):
         new = [path for path in changed if self.tree.is_git and self.snapshot.is_new(path)]
         return sorted(set(changed) - set(self.tree.git.ignored(new))) if new else changed
 
-    def evidently_edited(self, stack: Stack, series: Path | None = None) -> list[str]:
+    def known_edits(self, stack: Stack, series: Path | None = None) -> list[str]:
         """Unheld files that differ from the shipped ones, as far as is known with no download."""
-        return _unexplained(stack, self._unheld(self._shipped.evidently_changed(series)))
+        return _unless_present(stack, self._unheld(self._shipped.known_changes(series)))
 
     def edits(self, stack: Stack, series: Path | None, listener: Listener) -> Files:
         """The original of each edited file that no patch holds."""
@@ -81,12 +81,12 @@ class Originals(Source):
         try:
             changed = self._unheld(self._shipped.changed(series))
         except InputError as error:
-            touched = self.evidently_edited(stack, series)
+            touched = self.known_edits(stack, series)
             if touched or self.state is None:
                 raise unknown_originals(touched, error.cause) from None
             listener.warn(f"a deleted file would go unnoticed, since {error.cause}")
             return {}
-        return self._shipped.files(_unexplained(stack, changed))
+        return self._shipped.files(_unless_present(stack, changed))
 
     def _kept_copy(self, path: str) -> File | None:
         content = self._held[path]
@@ -99,7 +99,7 @@ class Originals(Source):
         return sorted(path for path in paths if path not in self._held and not is_junk(path))
 
 
-def _unexplained(stack: Stack, paths: list[str]) -> list[str]:
+def _unless_present(stack: Stack, paths: list[str]) -> list[str]:
     """Leave out the changes of a listed patch that another tool put in."""
     present = (entry for entry in stack.entries if entry.outcome.state == PRESENT)
     seen = {(path, entry.seen.get(path)) for entry in present for path in entry.outcome.files}

@@ -22,16 +22,16 @@ def is_replaced(stack: Stack, then: Stamp, shipped: Shipped) -> bool:
     return is_comparable and then.version != now.version
 
 
-def is_wiped(stack: Stack) -> bool:
+def was_reverted(stack: Stack) -> bool:
     """Are the files back to their originals? New ones don't count: a reset spares them."""
-    before = {path: stack.originals[path].digest for path in stack.altered()}
+    before = {path: stack.originals[path].digest for path in stack.new_digests()}
     paths = [path for path in before if before[path]] or list(before)
     return bool(paths) and all(digest_of(stack.top.read(path)) == before[path] for path in paths)
 
 
 def emptied(stack: Stack, replacement: Shipped | None, listener: Listener) -> Stack:
-    """Forget the entries. What they left goes too, unless a replacement has another original."""
-    left = [p for p, known in stack.altered().items() if digest_of(stack.top.read(p)) == known]
+    """Forget the entries, and restore their files unless a replacement ships other ones."""
+    left = [p for p, known in stack.new_digests().items() if digest_of(stack.top.read(p)) == known]
     safe = left
     if replacement:
         shipped = replacement.digests(left).items()
@@ -43,7 +43,7 @@ def emptied(stack: Stack, replacement: Shipped | None, listener: Listener) -> St
 
 def _is_still_listed(stack: Stack, shipped: Shipped) -> bool:
     """Other tools add rows to RECORD, but a reinstall takes away the ones that vpq wrote."""
-    written = stack.altered()
+    written = stack.new_digests()
     is_listed = any(written.values()) and shipped.digests(written) == written
     return is_listed and load_manifest(shipped.tree) is None
 

@@ -65,7 +65,9 @@ def _put_record(
         first = Record(saved.data)
     # While a patch is open for editing, the next refresh or pop takes such changes over.
     first = first if stack.is_open else first.updated(untracked)
-    live = first.updated({**{path: stack.top.read(path) for path in stack.altered()}, **untracked})
+    live = first.updated(
+        {**{path: stack.top.read(path) for path in stack.new_digests()}, **untracked}
+    )
     path = tree.dist_info / "RECORD"
     if live.data != tree.record.data:
         transaction.put(path, File(live.data, path.stat().st_mode & 0o777))

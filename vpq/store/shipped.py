@@ -16,7 +16,7 @@ from vpq.upstream.base import open_release
 
 
 class Shipped:
-    """A plain folder keeps no record of its own, so only the release can tell."""
+    """This base class compares with the release, for a folder with neither git nor RECORD."""
 
     def __init__(self, tree: Tree, settings: Settings, version: Callable[[], str | None]) -> None:
         self.tree, self._settings, self._version = tree, settings, version
@@ -25,8 +25,8 @@ class Shipped:
         """As far as they are known with no download."""
         return {}
 
-    def evidently_changed(self, series: Path | None) -> Iterable[str]:
-        """Times never prove an edit, but nothing can write a file without raising its ctime."""
+    def known_changes(self, series: Path | None) -> Iterable[str]:
+        """The files whose ctime is later than the first push. Some of them may be unchanged."""
         first_push = self.tree.root / IGNORE_FILE
         if not first_push.exists():
             return ()
@@ -81,7 +81,7 @@ class _Installed(Shipped):
         edited = (p for p in sources if self._listed[p] != digest_of(self.tree.read_afresh(p)))
         return [*new, *edited]
 
-    evidently_changed = changed
+    known_changes = changed
 
     def files(self, paths: list[str]) -> Files:
         found = super().files([path for path in paths if path in self._listed])
@@ -100,7 +100,7 @@ class _Committed(Shipped):
         inside = (path for path in files if skipped not in (root / path).parents)
         return [path for path in inside if not (root / path).is_symlink()]
 
-    evidently_changed = changed
+    known_changes = changed
 
     def files(self, paths: list[str]) -> Files:
         if not paths:

@@ -60,8 +60,7 @@ def dump_state(state: State) -> bytes:
 
 
 def load_state(root: Path) -> State | None:
-    file = read_file(root / STATE_FILE)
-    if file is None:
+    if (file := read_file(root / STATE_FILE)) is None:
         if (root / ORIGINALS).exists() and not is_interrupted(root):
             raise damaged(root, STATE_FILE)
         return None

@@ -18,7 +18,7 @@ from vpq.stack.stack import Entry, Stack
 from vpq.stack.survey import survey
 from vpq.store.manifest import load_manifest
 from vpq.store.originals import Originals
-from vpq.store.replaced import emptied, is_replaced, is_wiped
+from vpq.store.replaced import emptied, is_replaced, was_reverted
 from vpq.store.rescue import set_aside
 from vpq.store.save import transaction_for
 from vpq.store.shipped import shipped_as
@@ -60,7 +60,7 @@ class Store:
 
     @cached_property
     def is_lost(self) -> bool:
-        return self.is_replaced or is_wiped(self.stack)
+        return self.is_replaced or was_reverted(self.stack)
 
     @cached_property
     def version(self) -> str | None:

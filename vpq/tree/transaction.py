@@ -139,8 +139,7 @@ def _recover(root: Path) -> str | None:
         except OSError as error:
             raise explained(error, "an interrupted command is still to be cleared up") from None
         return "cleared up after an interrupted command, which had changed nothing"
-    file = read_file(root / JOURNAL)
-    if file is None:
+    if (file := read_file(root / JOURNAL)) is None:
         return None
     journal = _parse(file.data)
     if journal is None:

@@ -72,6 +72,6 @@ def _as_stated(file: IndexedFile, diff: FileDiff, is_present: bool) -> list[Hunk
 
 
 def _lacks_last_deletions(file: IndexedFile, diff: FileDiff) -> bool:
-    """A deletion shows in the numbers of the hunks below it. The last ones have no such witness."""
+    """Later hunks' line numbers confirm a deletion. Those at the end must simply be gone."""
     last = takewhile(lambda hunk: not hunk.new, reversed(diff.hunks))
     return not any(file.find_exact(hunk.old) for hunk in last)

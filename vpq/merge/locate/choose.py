@@ -53,7 +53,7 @@ def check_no_rival(
 
 
 def only_closed_gap(file: IndexedFile, edit: EditQuery) -> Candidate:
-    """Blank lines have a place only where both their neighbours still meet."""
+    """An edit of blank lines fits only where the lines above and below are still adjacent."""
     gaps = [gap for gap in find_candidates(file, edit, False) if gap.touches_both_neighbours]
     if len(gaps) != 1:
         raise NoPlace(Why.TOO_MANY_PLACES() if gaps else Why.CONTEXT_MISSING())

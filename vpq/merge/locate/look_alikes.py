@@ -13,7 +13,7 @@ from vpq.text import Span
 
 
 def can_be_told_apart(query: HunkQuery) -> bool:
-    """If not, any place that passes the filters may still be a copy."""
+    """Is there a base, which can tell the hunk's place from similar code?"""
     return query.base is not None
 
 
@@ -36,7 +36,7 @@ def genuine_matches(file: IndexedFile, query: HunkQuery, matches: list[Match]) -
 def genuine_candidates(
     file: IndexedFile, edit: EditQuery, places: list[Candidate]
 ) -> list[Candidate]:
-    """Of one side's candidates, those that are not other places which the base had already."""
+    """Drop those of one side's candidates that match a copy elsewhere in the base."""
     if not edit.hunk.base or not places:
         return places
     (base, span), is_present = edit.hunk.base, places[0].is_present

@@ -171,6 +171,6 @@ def _shared_layout(file: IndexedFile, edit: EditQuery, place: Candidate) -> set[
 
 
 def _indent_change(match: ContextMatch, was: list[str], now: list[str]) -> int | None:
-    """That of the nearest line of context that was found."""
+    """How far the nearest matched line of context was re-indented."""
     pairs = ((was[here], now[there]) for here, there in match.pairs if there < len(now))
     return next((indent_of(found) - indent_of(line) for line, found in pairs), None)
