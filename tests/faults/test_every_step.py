@@ -66,6 +66,10 @@ class Bench:
             )
         for name in ("site", "series"):
             shutil.copytree(root / name, root / "start" / name)
+        # Replacing a file within the second in which it was written takes one more step. With
+        # old times, a step's number means the same however long the test has been running.
+        for path in (root / "start").rglob("*.py"):
+            os.utime(path, (0, 0))
         self.start = self.files()
         self.code = project(*scenario.command, code=None).code
         self.end = self.files()
@@ -136,6 +140,7 @@ def test_every_step_of_recovery(tmp_path, monkeypatch, name, journal, fault):
     committed = next(step for step in count(1) if crash(step))
     for step in count(1):
         crash(committed + 1 if journal == ".vpq-journal" else committed - 1)
+        assert (tmp_path / "site" / journal).exists()
         run_with_fault(command, step, fault)
         is_recovered = not (tmp_path / "site" / journal).exists()
         bench.assert_every_file_is_whole()
