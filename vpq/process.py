@@ -18,9 +18,18 @@ def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
     import subprocess
 
     try:
-        code = subprocess.call(command, env=environment)
+        process = subprocess.Popen(command, env=environment)
     except OSError as error:
         raise _not_started(command, error) from None
+    # A terminal sends Ctrl-C to the command too, but a signal to stop may reach vpq alone.
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    earlier = [signal.signal(each, lambda number, _: process.send_signal(number)) for each in stops]
+    try:
+        code = process.wait()
+    finally:
+        process.kill()
+        for each, handler in zip(stops, earlier, strict=True):
+            signal.signal(each, handler)
     return code if code >= 0 else 128 - code
 
 

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from vpq.errors import InputError
 from vpq.package.model import Package
 from vpq.package.vllm import VLLM
+from vpq.versions import without_name
 
 BUNDLED = "bundled"
 
@@ -63,9 +64,7 @@ class Settings(NamedTuple):
     def cache(self) -> Path:
         if self.cache_dir:
             return Path(self.cache_dir).absolute()
-        from platformdirs import user_cache_path
-
-        return user_cache_path("vpq")
+        return user_folder("cache", "give --cache-dir, or set HOME")
 
     def guards(self, remembered: Iterable[str] = ()) -> tuple[str, ...]:
         return tuple(sorted({*remembered, *self.with_guards} - set(self.without_guards)))
@@ -81,6 +80,10 @@ class Settings(NamedTuple):
             skipped = _TREE_KEYS if result.names_a_tree else ()
             unset = (k for k in layer if k not in skipped and not getattr(result, _FIELDS[k]))
             result = result._replace(**{_FIELDS[key]: layer[key] for key in unset})
+        for key in ("vllm_version", "from_version"):
+            if version := getattr(result, key):
+                plain: Any = without_name(version, self.package.name)
+                result = result._replace(**{key: plain})
         return result
 
 
@@ -98,6 +101,16 @@ class ReadOptions(NamedTuple):
     reverse: bool = False
     strip: int | None = None
     exclude: tuple[str, ...] = ()
+
+
+def user_folder(kind: Literal["cache", "state"], hint: str) -> Path:
+    from platformdirs import PlatformDirs
+
+    with suppress(RuntimeError):
+        folder = Path(getattr(PlatformDirs("vpq"), f"user_{kind}_dir"))
+        if folder.is_absolute():
+            return folder
+    raise InputError(f"there is no home folder to keep vpq's {kind} in", hint)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

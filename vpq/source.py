@@ -33,6 +33,10 @@ class Source:
     def has_folder(self, path: str) -> bool:
         return any(other.startswith(f"{path}/") for other in self.paths())
 
+    def has_beside(self, path: str) -> bool:
+        """Is there a file or folder at this path outside the package, covered or not?"""
+        return False
+
     def python_files(self) -> list[str]:
         return [p for p in self.paths() if self.package.contains(p) and p.endswith(".py")]
 
@@ -76,6 +80,9 @@ class Overlay(Source):
 
     def has_folder(self, path: str) -> bool:
         return self.below.has_folder(path) or any(p.startswith(f"{path}/") for p in self.changes)
+
+    def has_beside(self, path: str) -> bool:
+        return self.below.has_beside(path)
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self.below.prefetch(paths)

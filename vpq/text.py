@@ -77,6 +77,19 @@ def decode_saved(data: bytes, name: str) -> str:
     return text.lstrip("\ufeff")
 
 
+def check_no_merge_marks(text: str) -> None:
+    """A file of the series may itself be in the middle of a git merge."""
+    if found := "<<<<<<<" in text and re.search(
+        r"(?ms)^<{7}(?: |$).*?^={7}\s*$.*?^>{7}(?: |$)", text
+    ):
+        cause = (
+            f"line {text.count(chr(10), 0, found.start()) + 1}: it has git's conflict marks in it"
+        )
+        raise InputError(
+            cause, "resolve that merge conflict, or indent the marks if they are prose"
+        )
+
+
 def split_lines(text: str) -> list[str]:
     """Split at line feeds alone, as git does; `str.splitlines` also splits at form feeds."""
     return io.StringIO(text, newline="\n").readlines()

@@ -1,6 +1,7 @@
 """vLLM's version numbers. Plain releases are handled without the cost of importing `packaging`."""
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
 from vpq.errors import InputError
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 _PLAIN = re.compile(r"(?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*))+(?:\+[a-z0-9.]+)?", re.ASCII)
 
 
+@cache
 def parsed(text: str) -> "Version | None":
     from packaging.version import InvalidVersion, Version
 
@@ -57,3 +59,15 @@ def patched_version(version: str, fingerprint: str, local: str | None = None) ->
     if not re.fullmatch(r"([A-Za-z0-9]+([._-][A-Za-z0-9]+)*)?", kept):
         raise InputError(f"{kept!r} can't be a version's local part", "write it like cu129")
     return str(ordered(f"{public(version)}+{kept + '.' if kept else ''}vpq.{fingerprint}"))
+
+
+def built_fingerprint(version: str) -> str | None:
+    found = re.search(r"\bvpq\.(h[0-9a-f]{12})", version)
+    return found[1] if found else None
+
+
+def without_name(text: str, package: str) -> str:
+    """A version or a range, from the form that pip takes, as in `vllm==0.18.1`."""
+    text = re.sub(rf"(?i)^{package} *(?=[=<>~!]=|[<>])", "", text)
+    exact = text.removeprefix("==").strip()
+    return exact if is_version(exact) else text

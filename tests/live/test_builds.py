@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.dists import Environment, run
 from tests.support.paths import REPO
-from tests.support.trees import commit_all
+from tests.support.trees import commit_all, diff_of, write
 
 BUNDLED = ("--series", "bundled")
 
@@ -92,3 +92,18 @@ def test_the_dockerfile_in_the_docs_as_a_script(tmp_path, downloads):
             output = run("sh", "-ec", rest, env=env)
     assert re.search(r"^h[0-9a-f]{12}$", output, re.M)
     assert "verified" in run("vpq", "verify", env=env)
+
+
+def test_a_real_build_drops_the_data_file_that_prebuild_foresees(checkout, vpq, live_python):
+    tree = checkout("0.35.0", full=True)
+    patch = diff_of("vllm/v1/table.json", None, "{}\n")
+    series = ("--series", write(tree.parent / "own", {"series": "a.patch\n", "a.patch": patch}))
+    build = (live_python, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation", ".")
+    without_rust = [each for each in os.get_exec_path() if not shutil.which("cargo", path=each)]
+    env = {"VLLM_TARGET_DEVICE": "empty", "PATH": os.pathsep.join(without_rust)}
+    assert "package_data" in vpq("prebuild", *series, "--", *build, cwd=tree, env=env, code=1).err
+    # With the package named in MANIFEST.in, only the wheel can show what is shipped.
+    with open(tree / "MANIFEST.in", "a") as manifest:
+        manifest.write("exclude vllm/unused.txt\n")
+    told = vpq("prebuild", *series, "--", *build, cwd=tree, env=env, code=1)
+    assert "vllm/v1/table.json is missing" in told.err and not list(tree.glob("*.whl"))

@@ -197,7 +197,7 @@ def test_guards_are_remembered(project):
     assert project.states == ["applied", "disabled"]
     project("push", "-a", "--without", "debug")
     assert project.states == ["disabled", "applied"]
-    assert "no patch has the guard debgu" in project("status", "--with", "debgu").err
+    assert "has the guard debgu" in project("status", "--with", "debgu", code=2).err
 
 
 def test_order_file_options(project):
@@ -245,6 +245,6 @@ def test_a_rename_has_one_fingerprint_however_it_got_there(project):
 
 
 def test_status_shows_a_patch_that_cannot_be_read(project):
-    project.set_series(a="", b=PORT)
+    project.set_series(a="Not Found\n", b=PORT)
     assert project.states == ["conflict", "unapplied"]
     project("push", code=2)

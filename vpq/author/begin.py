@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT, Outcome, is_in_tree
-from vpq.series.folder import Series, Writes, find_name, stored
+from vpq.series.folder import Series, Writes, stored
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
 from vpq.stack.plan import Plan, rules_for
@@ -59,12 +59,12 @@ def with_blank_patch(
     return stack._replace(is_complete=is_last), patch, writes
 
 
-def height_to_edit(stack: Stack, name: str | None) -> int:
+def height_to_edit(store: Store, name: str | None) -> int:
     """The place on the stack of the named patch, or of the top one."""
-    names = stack.names
-    if not names:
+    stack = store.stack
+    if not stack.entries:
         raise InputError("no patch is pushed", "`vpq push` one, or start one with `vpq new NAME`")
-    height = names.index(find_name(name, names, "the stack")) if name else len(names) - 1
+    height = store.height_of(name) if name else len(stack.entries) - 1
     if not is_in_tree(outcome := stack.entries[height].outcome):
         raise Refusal(
             f"{outcome.name} was passed over as {outcome.state}, so the tree has nothing of it",

@@ -1,5 +1,6 @@
 """Taking the edits in a tree into a patch on its stack."""
 
+import shlex
 from typing import NamedTuple
 
 from vpq.diff.model import Patch
@@ -41,7 +42,7 @@ class Draft(NamedTuple):
         if earlier and not may_drop and (earlier.objections or not files):
             raise Refusal(
                 f"this would {'drop files from' if files else 'empty'} {patch.name}",
-                f"`vpq delete {patch.name}` removes a patch; --force writes it all the same",
+                f"`vpq delete {shlex.quote(patch.name)}` removes it; --force writes it anyway",
                 details=map(str, earlier.objections),
             )
         check_headers(patch, Patch("", files), before, Overlay(before, after), listener)
@@ -65,7 +66,7 @@ def draft_at(
     above = {path: entry.name for entry in stack.entries[height + 1 :] for path in entry.changes}
     for path in edited:
         if path in above:
-            hint = f"`vpq refresh {above[path]}` puts the edit there"
+            hint = f"`vpq refresh {shlex.quote(above[path])}` puts the edit there"
             raise Refusal(f"{path} was edited, but {above[path]} changes it later", hint)
     stack = stack.with_originals({path: unheld.get(path) for path in edited})
     after = stack.files_at(height + 1, stack.entries[height].changes)

@@ -1,5 +1,6 @@
 """Getting the diffs that `import` is given: from files, folders, mails and the network."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,13 +8,14 @@ from typing import NamedTuple
 
 from vpq.diff.model import Patch
 from vpq.diff.parse import parse_mails
-from vpq.errors import InputError
+from vpq.errors import InputError, some
+from vpq.paths import is_junk
 from vpq.series.choose import choose_series
 from vpq.series.folder import PATCH_SUFFIXES, Series
 from vpq.series.headers import quoted
 from vpq.series.order import ORDER_FILE, Listing
 from vpq.series.patchfile import read_patch_bytes
-from vpq.settings import BUNDLED, ReadOptions, Settings
+from vpq.settings import BUNDLED, Listener, ReadOptions, Settings
 from vpq.text import digest
 
 # The names and values of headers to add.
@@ -46,7 +48,7 @@ def gather(
         fields = (("Origin", origin), ("Checksum", f"sha256:{digest(data)}"))
         yield Incoming(Listing(name), data, fields)
     elif (path := Path(source)).is_dir():
-        yield from _in_folder(path)
+        yield from _in_folder(path, settings.listener)
     else:
         # A patch that versions share is listed where it is, not copied.
         is_common = series.version and path.resolve().parent == series.root.resolve() / "common"
@@ -54,15 +56,23 @@ def gather(
         yield Incoming(Listing(name), read_patch_bytes(source))
 
 
-def _in_folder(folder: Path) -> Iterator[Incoming]:
+def _in_folder(folder: Path, listener: Listener) -> Iterator[Incoming]:
     if (folder / ORDER_FILE).is_file():
-        for patch in Series(folder).patches:
-            yield Incoming(patch.listing._replace(name=Path(patch.name).name), patch.data)
-        return
-    paths = sorted(path for path in folder.iterdir() if path.name.endswith(PATCH_SUFFIXES))
-    if not paths:
+        listings = Series(folder).order.listings
+    else:
+        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(PATCH_SUFFIXES))
+        listings = [Listing(name) for name in names]
+    taken = {ORDER_FILE, *(os.path.normpath(listing.name) for listing in listings)}
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+    if others := sorted(path for path in found if path not in taken and not is_junk(path)):
+        listener.warn(
+            f"not imported from {folder}: {some(others, 20)}; name any patches among them"
+        )
+    if not listings and not (folder / ORDER_FILE).is_file():
         raise InputError(f"{folder} has no .patch or .diff files", "name the files themselves")
-    yield from (Incoming(Listing(path.name), read_patch_bytes(path)) for path in paths)
+    for listing in listings:
+        data = read_patch_bytes(folder / listing.name)
+        yield Incoming(listing._replace(name=Path(listing.name).name), data)
 
 
 def one_per_mail(incoming: Incoming, options: ReadOptions) -> Iterator[Incoming]:
@@ -89,7 +99,7 @@ def _as_word(glob: str) -> str:
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"(\.(patch|diff|mbox|eml|txt|md|gz))+$", "", name)
+    return re.sub(r"(?i)(\.(patch|diff|mbox|eml|txt|md|gz))+$", "", name)
 
 
 def plain_name(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from vpq.author.incoming import Fields
 from vpq.diff.hunks import cut_off
-from vpq.diff.model import Patch
+from vpq.diff.model import FileDiff, Hunk, Patch
 from vpq.diff.paths import map_paths
 from vpq.diff.render import render_patch
 from vpq.errors import InputError
@@ -26,12 +26,18 @@ def normalized_patch(
     patch = map_paths(given.patch, source, given.listing.strip)
     for field in fields:
         patch = patch._replace(header=with_field(patch.header, *field))
-    if any(hunk.shortfall or hunk.old_start is None for f in patch.files for hunk in f.hunks):
+    if any(_needs_the_source(file, hunk) for file in patch.files for hunk in file.hunks):
         patch = _with_true_hunks(given.name, patch, Stack.on(source).restack(Plan(below())).top)
     data = render_patch(patch)
     is_unchanged = patch.header == given.patch.header and not given.patch.warnings
     is_normal = is_unchanged and not given.listing.options and _says_the_same(given.data, data)
     return given.data if is_normal else data
+
+
+def _needs_the_source(file: FileDiff, hunk: Hunk) -> bool:
+    # Without its date, an insertion at the top of a file would read as a new file.
+    is_at_top = file.has_old_file and len(file.hunks) == 1 and hunk.old_start == 0 and not hunk.old
+    return bool(hunk.shortfall) or hunk.old_start is None or is_at_top
 
 
 def _with_true_hunks(name: str, patch: Patch, source: Source) -> Patch:

@@ -13,11 +13,12 @@ from vpq.text import digest_of
 from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index, UnknownVersion
 from vpq.upstream.release import ReleaseSource
-from vpq.versions import is_version, known_version, normalized, ordered, public
+from vpq.versions import is_version, known_version, normalized, ordered, public, without_name
 
 
 def find_target(settings: Settings, to: str | None) -> tuple[str, str | None]:
     """The version to write, and the user's own tree if that stands in for the release."""
+    to = to and without_name(to, settings.package.name)
     if to and not is_version(to) and to != "latest":
         if not os.path.isdir(to):
             raise InputError(f"{to} is neither a version nor a tree", "write it like 0.35.0")
@@ -27,7 +28,7 @@ def find_target(settings: Settings, to: str | None) -> tuple[str, str | None]:
     if to != "latest" and (settings.names_a_tree or ordered(to).is_prerelease):
         with suppress(NoTree):
             version, tree = _tree_in_use(settings, normalized(to))
-            if version == public(normalized(to)):
+            if ordered(version) == ordered(public(to)):
                 return version, tree
     return public(Index(settings).release(to).version), None
 

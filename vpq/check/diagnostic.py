@@ -26,6 +26,8 @@ class Objection(Enum):
     UNTESTABLE = "Applies-If can't be tested, since this kind of tree lacks the file"
     NOTHING_LEFT = "nothing is left to apply: all its files are excluded, or tests and docs"
     NO_SUCH_FILE = "{}: there is no such file in {}; correct the path, or add an Exclude header"
+    MOVED_AWAY = "{}: it is missing, but seems to be at {} now; correct the path"
+    NOT_RENAMED = "{}: it is missing, and {} is another file"
     NEEDS_BUILD = (
         "{}: an installed {} is compiled already, and half a fix is worse than none; "
         "build from source (`vpq prebuild`), or leave the file out with an Exclude header"

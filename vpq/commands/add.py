@@ -12,7 +12,7 @@ from vpq.store.store import open_store
 def add(settings: Settings, files: Sequence[str]) -> tuple[str, list[str]]:
     with open_store(settings, write=True) as store:
         store.check_not_lost()
-        tree, height = store.tree, height_to_edit(store.stack, None)
+        tree, height = store.tree, height_to_edit(store, None)
         top = store.stack.entries[height]
         paths = [p for p in dict.fromkeys(map(tree.relative, files)) if p not in top.changes]
         if folders := [path for path in paths if tree.has_folder(path)]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from vpq.diff.parse import parse_patch
 from vpq.errors import Refusal, some
 from vpq.report.report import Report, conflict_failure
 from vpq.series.headers import Headers
@@ -44,8 +45,10 @@ def apply(
 
 
 def _patch(name: str, data: bytes, read: ReadOptions) -> PatchFile:
-    patch = PatchFile(Listing(name, read.strip, read.reverse), data)
+    # An empty file is most likely a failed download here, so it has to be an error.
+    parsed = parse_patch(data, name)
+    patch = PatchFile(Listing(name, read.strip, read.reverse), data, parsed)
     # Conditions and markers speak of putting a patch in, not of taking it out.
     headers = Headers() if read.reverse else patch.headers
     exclude = (*patch.headers.exclude, *read.exclude)
-    return PatchFile(patch.listing, data, headers=headers._replace(exclude=exclude))
+    return PatchFile(patch.listing, data, parsed, headers._replace(exclude=exclude))

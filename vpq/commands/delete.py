@@ -1,8 +1,10 @@
 """`delete`: take a patch out of the series, and off the stack if it is on top."""
 
+import os
+import shlex
+
 from vpq.commands.pop import plan_pop
 from vpq.errors import Refusal
-from vpq.series.folder import find_name
 from vpq.settings import Settings
 from vpq.store.series import open_series
 
@@ -17,17 +19,22 @@ def delete(
     """Give its name, and whether its file went too."""
     with open_series(settings, write=True) as opened:
         series, stack = opened.series, None
-        name = find_name(opened.name_or_top(name), series.names, "the series")
+        name = series.find(opened.name_or_top(name))
         series.check_writable(any_folder)
         if pushed := opened.find_pushed(name):
-            store, height = pushed
-            if height < len(store.stack.entries) - 1:
-                hint = f"`vpq pop {name}` makes it the top one first"
+            if name != opened.name_or_top(None):
+                hint = f"`vpq pop {shlex.quote(name)}` makes it the top one first"
                 raise Refusal(f"{name} is pushed, and has other patches on top of it", hint)
-            stack = plan_pop(store, height, sets_edits_aside)
+            stack = plan_pop(*pushed, sets_edits_aside)
         path = series.folder.resolve() / name
         is_empty = path.is_file() and not path.stat().st_size
         is_removed = (removes_file or is_empty) and not series.sharers(name)
-        writes = series.order_write(series.order.without(name))
+        order, store = series.order.without(name), opened.store
+        if store and store.state and not store.is_lost and os.access(store.tree.root, os.W_OK):
+            # With that patch gone, those that are pushed may be the whole series.
+            stack = stack or store.stack
+            enabled = [each.name for each in order.listings if each.is_enabled(stack.guards)]
+            stack = stack._replace(is_complete=stack.names == enabled)
+        writes = series.order_write(order)
         opened.save(writes | ({path: None} if is_removed else {}), stack)
         return name, is_removed

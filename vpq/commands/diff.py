@@ -13,7 +13,7 @@ from vpq.store.store import open_store
 def diff(settings: Settings, name: str | None, unrefreshed: bool) -> bytes:
     with open_store(settings) as store:
         store.check_not_lost()
-        stack, height = store.stack, height_to_edit(store.stack, name)
+        stack, height = store.stack, height_to_edit(store, name)
         entry = stack.entries[height]
         if height < len(stack.entries) - 1 and not unrefreshed:
             before, after = (stack.files_at(n, entry.changes) for n in (height, height + 1))

@@ -13,7 +13,7 @@ def edit(settings: Settings, files: Sequence[str]) -> tuple[str, list[Path]]:
     """Give the patch's name, and where the files are."""
     with open_store(settings, write=True) as store:
         store.check_not_lost()
-        name = store.stack.names[height_to_edit(store.stack, None)]
+        name = store.stack.names[height_to_edit(store, None)]
         paths = [store.tree.root / store.tree.relative(file) for file in files]
         if not store.stack.is_open:
             series = series_root_if_any(settings)

@@ -23,6 +23,7 @@ def export(settings: Settings, branch: str | None, onto: str, replace: bool) -> 
         if onto != "HEAD" and not settings.vllm_version:
             version = described_version(store.tree, commit) or version
         series = store.series(version)
+        series.check_guards(settings, store.remembered_guards)
         branch = branch or f"vpq/{public(version or 'series')}"
         if git.text("for-each-ref", f"refs/heads/{branch}") and not replace:
             raise Refusal(f"the branch {branch} exists already", "name another, or give --force")

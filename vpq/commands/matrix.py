@@ -16,13 +16,14 @@ from vpq.report.outcome import DISABLED, Outcome
 from vpq.settings import Listener, Settings
 from vpq.upstream.base import open_base
 from vpq.upstream.index import Index
-from vpq.versions import is_version, ordered
+from vpq.versions import is_version, ordered, without_name
 
 _RELEASES_AT_ONCE = 12
 
 
 def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matrix:
     series, own = current_series(settings)
+    series.check_guards(settings)
     patches, index = series.enabled(settings.guards()), Index(settings)
     if not wanted and own is None:
         raise InputError("can't tell which release the series is for", "give --from VERSION")
@@ -43,6 +44,7 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matri
 
 
 def _versions(index: Index, wanted: str) -> list[str]:
+    wanted = without_name(wanted, index.package.name)
     if wanted == "latest" or is_version(wanted):
         return [index.release(wanted).version]
     try:

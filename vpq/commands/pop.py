@@ -1,14 +1,17 @@
 """`pop`: undo patches from their recorded changes. It needs no series."""
 
+from contextlib import suppress
+
 from vpq.commands.push import Goal
-from vpq.errors import Refusal, some
-from vpq.report.outcome import UNAPPLIED, Outcome, is_in_tree
+from vpq.commands.status import status_of
+from vpq.errors import Refusal, VpqError, some
+from vpq.report.outcome import PRESENT, UNAPPLIED, Outcome, is_in_tree
 from vpq.report.report import Report
-from vpq.series.folder import find_name
-from vpq.settings import Settings
+from vpq.settings import Listener, Settings
 from vpq.stack.stack import Stack
 from vpq.store.rescue import set_aside
 from vpq.store.store import Store, open_store
+from vpq.text import digest_of
 
 
 def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = False) -> Report:
@@ -16,13 +19,15 @@ def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = Fal
     with open_store(settings, write=not dry_run) as store:
         names = store.stack.names
         if isinstance(goal, str):
-            height = names.index(find_name(goal, names, "the stack")) + 1
+            height = store.height_of(goal) + 1
         else:
             height = 0 if goal is None else max(len(names) - goal, 0)
         leaving = store.survey() if store.is_lost else store.stack.outcomes[height:]
         stack = plan_pop(store, height, force, dry_run)
         if not dry_run:
             store.save(stack)
+        if store.state is None:
+            _warn_of_unrecorded(store)
         gone = (Outcome(p.name, UNAPPLIED, "", p.optional) if is_in_tree(p) else p for p in leaving)
         report = store.report(stack, None, [*stack.outcomes, *gone])
         return report._replace(popped=tuple(leaving[::-1]), is_dry_run=dry_run)
@@ -31,7 +36,7 @@ def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = Fal
 def plan_pop(store: Store, height: int, sets_edits_aside: bool, dry_run: bool = False) -> Stack:
     stack = store.stack
     if store.is_lost:
-        return store.emptied()
+        return store.emptied(force=sets_edits_aside)
     if height == len(stack.entries):
         return stack
     undone = {path for entry in stack.entries[height:] for path in entry.changes}
@@ -42,3 +47,22 @@ def plan_pop(store: Store, height: int, sets_edits_aside: bool, dry_run: bool = 
         if not dry_run:
             stack = set_aside(stack, store.originals, edited, store.listener)
     return stack.pop_to(height)
+
+
+def _warn_of_unrecorded(store: Store) -> None:
+    """`git clean -fdx` deletes vpq's state, and leaves the patches in the files that git tracks."""
+    with suppress(VpqError):  # There may be no series at hand.
+        quiet = Store(store.settings._replace(listener=Listener()), store.tree.root, None)
+        found = []
+        for patch in () if store.manifest else status_of(quiet).patches:
+            is_in = patch.state == PRESENT or any(h["result"] == PRESENT for h in patch.hunks)
+            shipped = store.shipped.digests(patch.files if is_in else ())
+            is_upstreams = shipped and all(
+                digest_of(store.tree.read(p)) == shipped[p] for p in shipped
+            )
+            found += [patch.name] if is_in and not is_upstreams else []
+        if found:
+            store.listener.warn(
+                f"these patches are present, but vpq has no record of them and can't pop them: "
+                f"{some(found)}; `vpq apply -R` or a reinstall takes them out"
+            )

@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 
 from vpq.errors import InputError, Refusal, some
-from vpq.report.outcome import APPLIED, is_settled
-from vpq.report.report import Report, conflict_failure
-from vpq.series.folder import Series, find_name
+from vpq.report.outcome import APPLIED, is_in_tree, is_settled
+from vpq.report.report import Report, changed_files, conflict_failure
+from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
-from vpq.settings import FitOptions, Settings
+from vpq.settings import FitOptions, Listener, Settings
 from vpq.stack.stack import Stack
 from vpq.stack.survey import check_resolved, in_series_order, unchanged_height
-from vpq.store.manifest import load_manifest
 from vpq.store.store import Store, open_store
+from vpq.tree.bytecode import stale_bytecode
 from vpq.upstream.base import open_base
 
 # How many patches to move by, or the name of the one to stop at. None is all of them.
@@ -25,7 +25,7 @@ def push(
     with open_store(settings, write=not dry_run) as store:
         stack, report = plan_push(store, store.series(), fit, goal, force, keep_going=dry_run)
         if not dry_run:
-            save_push(store, stack, goal)
+            save_push(store, stack, report, goal)
     report = report._replace(is_dry_run=dry_run)
     if not report.failed:
         return report
@@ -52,7 +52,8 @@ def plan_push(
     keep_going: bool = True,
 ) -> tuple[Stack, Report]:
     """If it is to `keep_going` past a conflict, the result is only for reporting that."""
-    series.warn_of_strays(store.settings)
+    series.warn_of_unlisted(store.listener)
+    series.check_guards(store.settings, store.remembered_guards)
     patches = series.enabled(store.guards)
     stack, start = _starting_point(store, patches, goal)
     popped, stop = stack.outcomes[start:][::-1], _height_of(goal, start, patches, series)
@@ -75,24 +76,27 @@ def plan_push(
     rows, pushed = in_series_order(series, store.guards, stack.outcomes), stack.outcomes[start:]
     if pushed and not is_settled(pushed[-1]) and not force:
         stack = stack.pop_to(len(stack.entries) - 1) if pushed[1:] else below
-    manifest = load_manifest(store.tree)
-    if built_in := [patch.name for patch in manifest.beyond(rows)] if manifest else []:
+    if built_in := [patch.name for patch in store.beyond_series(series, rows)]:
         hint = "install a wheel made from this series, or the official one"
         raise Refusal(
-            f"this vLLM's wheel has patches that the series lacks: {some(built_in)}", hint
+            f"this vLLM's wheel has changes that the series lacks: {some(built_in)}", hint
         )
     is_complete = len(stack.entries) == len(patches)
     stack = stack._replace(version=store.version, guards=store.guards, is_complete=is_complete)
     return stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed)
 
 
-def save_push(store: Store, stack: Stack, goal: Goal = None) -> None:
+def save_push(store: Store, stack: Stack, report: Report, goal: Goal = None) -> None:
     """A tree that needs no patch gets no state, unless there is something to remember."""
-    is_passed_over = (is_settled(entry.outcome) and not entry.changes for entry in stack.entries)
-    is_untouched = store.state is None and all(is_passed_over)
+    is_untouched = store.state is None and not any(map(is_in_tree, stack.outcomes))
     has_news = goal is not None or store.settings.vllm_version or store.settings.with_guards
     if not is_untouched or (has_news and os.access(store.tree.root, os.W_OK)):
         store.save(stack)
+    # Copying patched files over a base image leaves the image's bytecode in place.
+    sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
+    for stale in stale_bytecode(sources, Listener()):
+        store.listener.note(f"deleting old bytecode: {stale}")
+        os.unlink(stale)
 
 
 def _starting_point(store: Store, patches: Sequence[PatchFile], goal: Goal) -> tuple[Stack, int]:
@@ -114,7 +118,7 @@ def _starting_point(store: Store, patches: Sequence[PatchFile], goal: Goal) -> t
 def _height_of(goal: Goal, start: int, patches: Sequence[PatchFile], series: Series) -> int:
     if not isinstance(goal, str):
         return len(patches) if goal is None else min(start + goal, len(patches))
-    name, names = find_name(goal, series.names, "the series"), [each.name for each in patches]
+    name, names = series.find(goal), [each.name for each in patches]
     if name not in names:
         raise InputError(f"{name} is disabled by a guard", "give --with or --without")
     return names.index(name) + 1

@@ -75,6 +75,7 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
             raise Refusal(f"the series for {version} can't be rebased onto itself", "check --from")
         if (work.root / version).exists() and not (options.force or options.dry_run):
             raise exists_already(work.root / version)
+        series.check_guards(settings)
         base = options.base
         base = os.path.abspath(base) if base and os.path.isdir(base) else base
         source, guards = series.folder.name, settings.guards()

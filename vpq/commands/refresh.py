@@ -27,7 +27,7 @@ def refresh(settings: Settings, name: str | None, force: bool) -> Refreshed:
             store.check_not_lost()
         elif not force:
             store.check_not_lost("if you undid the patches by hand on purpose, give --force")
-        height = height_to_edit(store.stack, name)
+        height = height_to_edit(store, name)
         entry, series = store.stack.entries[height], store.series_to_edit()
         patch = series.patch(entry.name)
         _check_still_as_pushed(patch, entry, force)

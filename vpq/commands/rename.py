@@ -1,5 +1,7 @@
 """`rename`: give a patch another name, in the series and on the stack."""
 
+from vpq.diff.unpack import uncompressed
+from vpq.series.folder import stored
 from vpq.settings import Settings
 from vpq.store.series import open_series
 
@@ -12,12 +14,14 @@ def rename(
         patch = series.patch(opened.name_or_top(name))
         series.check_writable(any_folder, patch.name)
         new_name = series.new_name(new_name)
+        data = stored(new_name, uncompressed(patch.data))
         if pushed := opened.find_pushed(patch.name):
             store, height = pushed
             entry = store.stack.entries[height]
             renamed = entry._replace(outcome=entry.outcome._replace(name=new_name))
+            renamed = renamed._replace(data=data) if entry.data == patch.data else renamed
             stack = store.stack.with_entry(height, renamed)
-        writes = series.patch_write(new_name, patch.data)
+        writes = series.patch_write(new_name, data)
         writes |= series.order_write(series.order.renamed(patch.name, new_name))
         if not series.sharers(patch.name):
             writes[series.folder.resolve() / patch.name] = None

@@ -1,7 +1,7 @@
 """`status`: how every patch stands. Nothing is written."""
 
 from vpq.errors import InputError, VpqError
-from vpq.report.outcome import APPLIED, CONFLICT, UNAPPLIED, Outcome
+from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, UNAPPLIED, Outcome
 from vpq.report.report import Report
 from vpq.series.choose import NoSeries
 from vpq.series.folder import Series
@@ -10,7 +10,6 @@ from vpq.settings import Listener, Settings
 from vpq.source import Source
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
-from vpq.store.manifest import load_manifest
 from vpq.store.store import Store, open_store
 
 
@@ -24,7 +23,8 @@ def status_of(store: Store) -> Report:
         series = store.series()
     except VpqError as error:
         return store.report(store.stack, None, _without_series(store, error))
-    series.warn_of_strays(store.settings)
+    series.warn_of_unlisted(store.listener)
+    series.check_guards(store.settings, store.remembered_guards)
     patches, pushed = series.enabled(store.guards), set(store.stack.names)
     outcomes = store.survey(patches)
     if rest := [patch for patch in patches if patch.name not in pushed]:
@@ -46,7 +46,17 @@ def _if_pushed(
         except InputError as error:
             unreadable.append(Outcome(patch.name, CONFLICT, error.cause))
     tried = Stack.on(tree).restack(Plan(readable, rules_for(series), listener=listener)).outcomes
-    return [*(o._replace(state=UNAPPLIED) if o.state == APPLIED else o for o in tried), *unreadable]
+    return [*map(_not_yet_pushed, tried), *unreadable]
+
+
+def _not_yet_pushed(patch: Outcome) -> Outcome:
+    if patch.state != APPLIED:
+        return patch
+    return (
+        patch._replace(state=UNAPPLIED)
+        if patch.files
+        else patch.restated(NOT_NEEDED, "it is empty")
+    )
 
 
 def _without_series(store: Store, error: VpqError) -> list[Outcome]:
@@ -55,7 +65,7 @@ def _without_series(store: Store, error: VpqError) -> list[Outcome]:
     if store.state and (is_absent or store.is_lost):
         store.listener.note(f"{error.cause}; going by the tree's own record")
         return store.survey()
-    if is_absent and (manifest := load_manifest(store.tree)):
+    if is_absent and store.manifest:
         store.listener.note(f"{error.cause}; going by the wheel's manifest")
-        return manifest.survey(store.tree)
+        return store.manifest.outcomes()
     raise error

@@ -1,11 +1,19 @@
 """`verify`: fail unless the tree is fully and exactly patched."""
 
-from vpq.commands.status import status_of
-from vpq.report.outcome import CONFLICT, MODIFIED
-from vpq.report.report import Failure, Report
-from vpq.settings import Settings
-from vpq.store.store import open_store
+from collections.abc import Iterator
 
+from vpq.commands.status import status_of
+from vpq.errors import some
+from vpq.report.outcome import CONFLICT, MODIFIED, OUTDATED
+from vpq.report.report import Failure, Report, changed_files
+from vpq.settings import Settings
+from vpq.store.store import Store, open_store
+from vpq.tree.bytecode import stale_bytecode
+from vpq.tree.identity import written_version
+from vpq.versions import built_fingerprint
+
+_PUSH = "`vpq push -a` brings it in line"
+_REINSTALL = "install a wheel that was made from this series"
 _NEXT_STEPS = {
     MODIFIED: "`vpq diff -z` shows the edits; `vpq refresh` keeps them",
     CONFLICT: "`vpq push -a` shows the conflict, and how to mend it",
@@ -15,15 +23,40 @@ _NEXT_STEPS = {
 def verify(settings: Settings, expect: str | None = None) -> Report:
     with open_store(settings) as store:
         report = status_of(store)
-    if report.is_interrupted:
-        raise Failure(report, "a command was interrupted", "`vpq push -a` recovers")
-    if unsettled := report.unsettled:
-        hint = _NEXT_STEPS.get(unsettled[0].state, "`vpq push -a` brings it in line")
-        details = (f"{each.name}: {each.state}" for each in unsettled)
-        raise Failure(report, "the tree is not fully and exactly patched", hint, details=details)
-    if report.series is None and store.state and not store.state.is_complete:
-        raise Failure(report, "only a part of the series was pushed", "run `vpq push -a`")
+        for failure in _failures(store, report):
+            raise failure
     if expect is not None and report.fingerprint != expect:
         cause = f"the fingerprint is {report.fingerprint}, not {expect or 'empty'}"
         raise Failure(report, cause, "compare `vpq status` here and where that one came from")
     return report
+
+
+def _failures(store: Store, report: Report) -> Iterator[Failure]:
+    state, manifest = store.state, store.manifest
+    if report.is_interrupted:
+        yield Failure(report, "a command was interrupted", "`vpq push -a` recovers")
+    if unsettled := report.unsettled:
+        is_in_wheel = manifest and not state and unsettled[0].state in (MODIFIED, OUTDATED)
+        hint = _REINSTALL if is_in_wheel else _NEXT_STEPS.get(unsettled[0].state, _PUSH)
+        details = (f"{each.name}: {each.state}" for each in unsettled)
+        yield Failure(report, "the tree is not fully and exactly patched", hint, details=details)
+    if report.series is None and state and not state.is_complete:
+        yield Failure(report, "only a part of the series was pushed", "run `vpq push -a`")
+    if report.series is None and (earlier := state or manifest) and earlier.guards != store.guards:
+        then, now = (some(guards) or "none" for guards in (earlier.guards, store.guards))
+        yield Failure(report, f"it was patched with the guards {then}, not {now}", "check --with")
+    if store.tree.is_install and not (state or manifest):
+        # A wheel that `prebuild` built has no manifest, but has its fingerprint in its version.
+        mark = built_fingerprint(written_version(store.tree) or "")
+        if mark not in (None, report.fingerprint):
+            yield Failure(
+                report, f"it was built as {mark}, but is now {report.fingerprint}", _REINSTALL
+            )
+    if manifest and report.series and manifest.changes is None:
+        store.listener.warn(
+            "this wheel's manifest is too old to show a hunk that the series has withdrawn"
+        )
+    sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
+    if stale := stale_bytecode(sources, store.listener):
+        cause = "Python would run old bytecode in place of the patched source"
+        yield Failure(report, cause, "`vpq push -a` deletes it", details=stale)

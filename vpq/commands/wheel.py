@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal
+from vpq.report.outcome import APPLIED
 from vpq.report.report import Report, changed_files, report_on
 from vpq.series.choose import choose_series
 from vpq.settings import FitOptions, Settings
@@ -13,6 +14,7 @@ from vpq.ship.gate import check_fit_to_ship
 from vpq.ship.repack import repack
 from vpq.source import Files, Source
 from vpq.stack.plan import Plan, rules_for
+from vpq.stack.select import change_digests
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
 from vpq.store.manifest import MANIFEST_FILE, Manifest, dump_manifest
@@ -22,7 +24,7 @@ from vpq.upstream.base import open_base
 from vpq.upstream.index import Index
 from vpq.upstream.members import readable
 from vpq.upstream.wheel import ZipSource
-from vpq.versions import is_version, normalized, patched_version, public
+from vpq.versions import is_version, normalized, patched_version, public, without_name
 
 
 def build_wheel(
@@ -32,7 +34,9 @@ def build_wheel(
     with readable(original), zipfile.ZipFile(original) as archive:
         project, version, tags = _name_parts(original, archive, settings.package.folder)
         package, source = settings.package, ZipSource(archive, settings.package)
-        stack, report = _patch(settings, normalized(settings.vllm_version or version), source, fit)
+        stack, report, changed_lines = _patch(
+            settings, normalized(settings.vllm_version or version), source, fit
+        )
         mark, result = str(report.fingerprint), stack.top
         new_version = patched_version(version, mark, local)
         old_stem, new_stem = f"{project}-{version}", f"{project}-{new_version}"
@@ -40,7 +44,9 @@ def build_wheel(
             stamped = File(_with_version(file.data, new_version), file.mode)
             result = result.updated({package.version_file: stamped})
         digests = {path: digest_of(result.read(path)) for path in changed_files(report.patches)}
-        manifest = Manifest(public(version), mark, settings.guards(), report.patches, digests)
+        manifest = Manifest(
+            public(version), mark, settings.guards(), report.patches, digests, changed_lines
+        )
         changes = dict(result.changes)
         changes |= _metadata(archive, old_stem, new_stem, manifest, changes)
         path = Path(os.path.abspath(folder), f"{new_stem}-{tags}")
@@ -49,6 +55,7 @@ def build_wheel(
 
 
 def _original(settings: Settings, given: str) -> Path:
+    given = without_name(given, settings.package.name)
     if given == "latest" or is_version(given):
         index = Index(settings)
         if wheel := index.release(given).wheel:
@@ -75,15 +82,17 @@ def _name_parts(path: Path, archive: zipfile.ZipFile, folder: str) -> tuple[str,
 
 def _patch(
     settings: Settings, version: str, wheel: Source, fit: FitOptions
-) -> tuple[Stack, Report]:
+) -> tuple[Stack, Report, dict[str, list[str]]]:
     series, guards = choose_series(settings, version), settings.guards()
+    series.check_guards(settings)
     base = open_base(settings, fit.base)
     plan = Plan(series.enabled(guards), rules_for(series, fit), base, settings.listener)
     stack = Stack.on(wheel).restack(plan)
     rows = in_series_order(series, guards, stack.outcomes)
     report = report_on(stack.top, version, series.folder, rows)._replace(pushed=stack.outcomes)
     check_fit_to_ship(stack, report, fit.checks)
-    return stack, report
+    pairs = zip(plan.patches, stack.outcomes, strict=True)
+    return stack, report, {p.name: change_digests(p, wheel) for p, o in pairs if o.state == APPLIED}
 
 
 def _with_version(module: bytes, version: str) -> bytes:

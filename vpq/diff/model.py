@@ -86,6 +86,8 @@ class FileDiff(NamedTuple):
     is_copy: bool = False
     # Plain diff names two copies of one file. This is the `---` name, if it is another.
     other_name: str | None = None
+    # The diff shows that the old file existed, so lines added at its top are not a new file.
+    has_old_file: bool = False
     # Git's abbreviated ids of the file before and after.
     blob_ids: tuple[str, str] | None = None
     # Set for a kind of change that vpq can't apply, and can only write back as it was read.

@@ -131,7 +131,7 @@ def _as_header(lines: list[str]) -> str:
 def _no_diff(lines: list[str]) -> InputError:
     text = "".join(lines[:50]).strip().lower()
     if not text:
-        hint = "if it was downloaded, get it again; if it was never filled, `vpq delete` it"
+        hint = "if it was downloaded, get it again"
         return InputError("it is empty", hint)
     if text.startswith("<") and re.search("<html|<!doctype", text):
         return InputError("it is an HTML page, not a patch", "download the raw .diff or .patch")

@@ -4,7 +4,7 @@ import re
 import zlib
 
 from vpq.errors import InputError
-from vpq.text import MAX_PATCH_BYTES, decode_saved, split_lines
+from vpq.text import MAX_PATCH_BYTES, check_no_merge_marks, decode_saved, split_lines
 
 _STRUCTURE_WITH_CR = re.compile(r"^(?:@@|diff --git |\+\+\+ [ab]/).*\r$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -12,8 +12,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 def patch_lines(data: bytes) -> list[str]:
     """Undo what transport did to a patch: gzip, UTF-16, CRLF, colour, a lost last newline."""
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data)
+    data = uncompressed(data)
     if len(data) > MAX_PATCH_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_PATCH_BYTES >> 20} MiB", "split it")
     text = decode_saved(data, "it")
@@ -26,10 +25,13 @@ def patch_lines(data: bytes) -> list[str]:
     # A CR in the body alone may be content; one on a line that diff wrote cannot be.
     if "\r" in text and _STRUCTURE_WITH_CR.search(text):
         text = text.replace("\r\n", "\n")
+    check_no_merge_marks(text)
     return split_lines(text)
 
 
-def _gunzip(data: bytes) -> bytes:
+def uncompressed(data: bytes) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
     unpacked = b""
     while data.startswith(b"\x1f\x8b") and len(unpacked) <= MAX_PATCH_BYTES:
         stream = zlib.decompressobj(wbits=31)

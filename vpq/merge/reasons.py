@@ -15,6 +15,7 @@ class Why(Enum):
     IMPORTED_ALREADY = "the file's imports are as it wants them"
     SPACING_DROPPED = "a change to blank lines has no place any more"
     BY_LINE_NUMBER = "placed by line number alone"
+    SWAPPED = "swapped with no sign of which way round it was; a second run would swap it back"
     RECODED = "its Latin-1 text was converted to UTF-8"
 
     # A hunk has no place.

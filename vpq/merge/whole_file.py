@@ -13,10 +13,10 @@ _APPLIED, _PRESENT = HunkResult(Status.APPLIED), HunkResult(Status.PRESENT)
 
 
 def is_creation(diff: FileDiff, work: Overlay) -> bool:
-    """`diff -N` writes a new file as an insertion at the top of a missing one."""
+    """Some tools write a new file as an insertion at the top of a missing one."""
     only_adds = len(diff.hunks) == 1 and diff.hunks[0].old_start == 0 and not diff.hunks[0].old
     is_from_nothing = only_adds and diff.old_path == diff.new_path and not work.exists(diff.path)
-    return diff.old_path is None or is_from_nothing
+    return diff.old_path is None or (is_from_nothing and not diff.has_old_file)
 
 
 def create(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:

@@ -1,10 +1,26 @@
 """All that vpq needs to know about a package. Paths start from the folder that holds it."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 _NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp", ".rs")
+
+
+class NativeBuild(NamedTuple):
+    """One compiler's part of a build, and the ways in which a build can skip it."""
+
+    # It compiles the native files that start with this, and that no earlier one does.
+    prefix: str
+    # A pattern for what it puts into a wheel.
+    output: str
+    # A variable, a pattern for its value, and the last version that reads it so, if there is one.
+    skipped_by: tuple[tuple[str, str, str | None], ...]
+    # A file that a build takes as it is, if an earlier one left it.
+    reused: str | None = None
+    # Variables that make a build fail when the compiler is missing, where it would go on.
+    required_by: tuple[str, ...] = ()
 
 
 class Package(NamedTuple):
@@ -28,8 +44,7 @@ class Package(NamedTuple):
     copied_code_folder: str
     # The variable that sets a build's version.
     version_variable: str
-    # Variables that make a build use binaries, each with the prefix of the sources that it skips.
-    precompiled_variables: tuple[tuple[str, str], ...]
+    native_builds: tuple[NativeBuild, ...]
     # The variable that moves the package's cache, and the parts of that which outlive a patch.
     cache_variable: str
     stale_caches: tuple[str, ...]
@@ -66,6 +81,14 @@ class Package(NamedTuple):
         if path.startswith(self.native_paths):
             return True
         return path.endswith(_NATIVE_SUFFIXES) and not (self.contains(path) or self.is_inert(path))
+
+    def native_builds_of(self, paths: Iterable[str]) -> Iterator[tuple[NativeBuild, list[str]]]:
+        """The parts of a build that some of these paths need, each with those paths."""
+        rest = [path for path in paths if self.is_native(path)]
+        for build in self.native_builds:
+            if own := [path for path in rest if path.startswith(build.prefix)]:
+                yield build, own
+            rest = [path for path in rest if path not in own]
 
     def needs_build(self, path: str) -> bool:
         """Does a change here take effect only when the package is built again?"""

@@ -1,6 +1,13 @@
 """vLLM's profile. No other module knows anything that is particular to vLLM."""
 
-from vpq.package.model import Package
+from vpq.package.model import NativeBuild, Package
+
+_ON = "(?!0$|false$).+"
+_PRECOMPILED = (
+    ("VLLM_USE_PRECOMPILED", _ON, None),
+    ("VLLM_USE_PRECOMPILED", ".+", "0.10.0"),  # Even `0` turns it on there.
+    ("VLLM_PRECOMPILED_WHEEL_LOCATION", ".+", None),
+)
 
 VLLM = Package(
     name="vllm",
@@ -15,11 +22,16 @@ VLLM = Package(
     built_modules=r"vllm/(_\w*C\w*|_version|cumem_allocator|third_party|vllm_flash_attn)\b",
     copied_code_folder="models",
     version_variable="VLLM_VERSION_OVERRIDE",
-    precompiled_variables=(
-        ("VLLM_USE_PRECOMPILED", ""),
-        ("VLLM_PRECOMPILED_WHEEL_LOCATION", ""),
-        ("VLLM_USE_PRECOMPILED_RUST", "rust/"),
+    native_builds=(
+        NativeBuild(
+            prefix="rust/",
+            output="vllm/vllm-rs",
+            skipped_by=(*_PRECOMPILED, ("VLLM_USE_PRECOMPILED_RUST", _ON, None)),
+            reused="vllm/vllm-rs",
+            required_by=("VLLM_REQUIRE_RUST_FRONTEND",),
+        ),
+        NativeBuild("", "vllm/*.so", (*_PRECOMPILED, ("VLLM_TARGET_DEVICE", "empty", None))),
     ),
     cache_variable="VLLM_CACHE_ROOT",
-    stale_caches=("torch_compile_cache",),
+    stale_caches=("torch_compile_cache", "modelinfos"),
 )

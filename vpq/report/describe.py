@@ -1,8 +1,12 @@
 """Putting a result into words, for the terminal, JSON and the stored state alike."""
 
+from itertools import zip_longest
+
 from vpq.check.diagnostic import Diagnostic, Problem
 from vpq.merge.result import HunkResult, PatchResult, Status
 from vpq.report.outcome import Outcome
+
+_LONGEST_LINE = 160
 
 
 def outcome_of(name: str, optional: bool, result: PatchResult) -> Outcome:
@@ -33,9 +37,18 @@ def describe_hunk(hunk: HunkResult) -> list[str]:
         where += f" ({'nearest: line' if hunk.is_conflict else 'line'} {hunk.line + 1})"
     reasons = ["already there"] * (hunk.status is Status.PRESENT) + list(map(str, hunk.reasons))
     lines = [": ".join(part for part in (where, "; ".join(reasons)) if part)]
-    for expected, found in hunk.mismatches:
+    for expected, found in map(_clipped, hunk.mismatches):
         lines += [f"  expected:  {expected}", f"  found:     {found}"]
     return lines
+
+
+def _clipped(lines: tuple[str, str]) -> list[str]:
+    """A very long line is shown from a little before the place where the two differ."""
+    is_long = max(map(len, lines)) > _LONGEST_LINE
+    same = next((n for n, (a, b) in enumerate(zip_longest(*lines)) if a != b), 0)
+    start = max(same - _LONGEST_LINE // 4, 0) if is_long else 0
+    end = start + _LONGEST_LINE
+    return ["..." * bool(start) + line[start:end] + "..." * (len(line) > end) for line in lines]
 
 
 def hunk_json(hunk: HunkResult) -> dict[str, object]:

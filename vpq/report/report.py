@@ -79,7 +79,7 @@ def _fingerprint(version: str | None, patches: Iterable[Outcome], source: Source
     rows = (
         f"{path}\0{digest_of(source.read(path)) or ''}\n"
         for path in changed_files(patches)
-        if (package.contains(path) or package.is_native(path)) and path != package.version_file
+        if (package.contains(path) or package.needs_build(path)) and path != package.version_file
     )
     return "h" + digest(encode(f"{public(version or '')}\n{''.join(rows)}"))[:12]
 

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Collection
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
 from vpq.series.order import ORDER_FILE, Order, parse_order
 from vpq.series.patchfile import PatchFile, read_patch_bytes
-from vpq.settings import Settings
+from vpq.settings import Listener, Settings
 from vpq.text import File
 from vpq.versions import is_version
 
@@ -45,8 +46,20 @@ class Series:
         return [patch for patch in self.patches if patch.listing.is_enabled(guards)]
 
     def patch(self, name: str) -> PatchFile:
-        listing = self.order.listings[self.names.index(find_name(name, self.names, "the series"))]
+        listing = self.order.listings[self.names.index(self.find(name))]
         return PatchFile(listing, read_patch_bytes(self.path_of(listing.name)))
+
+    def find(self, wanted: str) -> str:
+        """The name of a listed patch. A path has to lead to that very file."""
+        if "/" not in wanted or wanted in self.names:
+            return find_name(wanted, self.names, "the series")
+        for name, ending in product(self.names, ("", *PATCH_SUFFIXES)):
+            path, given = os.path.normpath(self.folder / name), os.path.normpath(wanted + ending)
+            is_same = os.path.realpath(given) == os.path.realpath(path)
+            if is_same or (path.endswith(f"/{given}") and not os.path.exists(given)):
+                return name
+        hint = "give its name alone; --from VERSION picks another version's folder"
+        raise InputError(f"{wanted} is not a patch of the series in {self.folder}", hint)
 
     def path_of(self, name: str) -> Path:
         return Path(os.path.realpath(self.folder / name))
@@ -59,12 +72,21 @@ class Series:
             found += (f"../common/{name}" for name in _patch_files(self.root / "common"))
         return [name for name in found if name not in listed and not self.sharers(name)]
 
-    def warn_of_strays(self, settings: Settings) -> None:
+    def warn_of_unlisted(self, listener: Listener) -> None:
         if unlisted := self.unlisted():
-            settings.listener.warn(f"no order file lists {some(unlisted)} in {self.folder}")
-        used = {name for listing in self.order.listings for _, name in listing.guards}
-        if unknown := sorted(set(settings.with_guards) - used):
-            settings.listener.warn(f"no patch has the guard {some(unknown)}")
+            listener.warn(f"no order file lists {some(unlisted)} in {self.folder}")
+
+    def check_guards(self, settings: Settings, remembered: Collection[str] = ()) -> None:
+        """A mistyped guard would leave patches out, or in, and the tree would still verify."""
+        given = {*settings.with_guards, *(set(settings.without_guards) - set(remembered))}
+        if not (unused := given - self._guards):
+            return
+        known = self._guards.union(*(other._guards for other in self._others))
+        if unknown := sorted(unused - known):
+            hint = f"its guards are {some(sorted(known), 20)}" if known else "it has no guards"
+            raise InputError(f"no patch of the series has the guard {some(unknown)}", hint)
+        if idle := sorted(unused.intersection(settings.with_guards)):
+            settings.listener.warn(f"no patch has the guard {some(idle)} in {self.folder}")
 
     def sharers(self, name: str) -> list[str]:
         """The other versions that list the same file."""
@@ -111,6 +133,10 @@ class Series:
         return [Series(folder) for folder in folders if folder != self.folder]
 
     @cached_property
+    def _guards(self) -> set[str]:
+        return {name for listing in self.order.listings for _, name in listing.guards}
+
+    @cached_property
     def _paths(self) -> set[Path]:
         return {self.path_of(name) for name in self.names}
 
@@ -136,10 +162,10 @@ def every_series(root: Path) -> list[Series]:
 
 
 def find_name(wanted: str, names: Collection[str], where: str) -> str:
-    """A patch may be named without its suffix or folder, or by a path that leads to it."""
+    """A patch may be named without its suffix or folder."""
     if wanted in names:
         return wanted
-    endings = {Path(wanted).name + suffix for suffix in ("", *PATCH_SUFFIXES)}
+    endings = {wanted + suffix for suffix in ("", *PATCH_SUFFIXES)}
     found = [name for name in names if name.rpartition("/")[2] in endings]
     if len(found) == 1:
         return found[0]

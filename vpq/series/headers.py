@@ -69,6 +69,15 @@ def parse_headers(header: str, name: str) -> Headers:
     return Headers(markers, applies_if, fixed_if, optional, tuple(exclude))
 
 
+def is_only_a_header(text: str) -> bool:
+    """Is it blank, or what `vpq new` and `vpq header` write? A mail that is cut off is neither."""
+    first = _FIELD.match(text.lstrip())
+    is_own = first and first[1].lower() in (*_OWN, "subject", "description", "author", "origin")
+    return not text.strip() or bool(
+        is_own and not re.search(r"(?m)^(?:---$|[\s>]*@@|\*{15})", text)
+    )
+
+
 def with_field(header: str, name: str, value: str) -> str:
     """Add a field at the end of the description, above a mail's `---` line and its statistics."""
     rule = re.search(r"(?m)^---$", header)
@@ -129,12 +138,18 @@ def _truth(value: str) -> bool:
 
 def _check_spelling(written: str, value: str) -> None:
     """A misspelt header would be ignored, and its patch then pushed where it should not be."""
-    first_word = value.partition(" ")[0]
-    has_path = bool(re.search(r"[/*]|\.[a-z]+$", first_word)) and "://" not in first_word
-    if not has_path and value.lower() not in _TRUTH:
+    path = r"""["']?(?=\S*\w)(?!\S*://)\S*(?:[/*]|\.[a-z]+)\S*"""
+    forms = {f"{path}\\s+[\"'].*": _CONDITIONS, f"{path}(?:\\s+{path})*": ("exclude",)}
+    # Only a value that would suit the header counts. `make: *** [all]` is prose, not a Marker.
+    suited = [
+        key for form, keys in forms.items() if re.fullmatch(form, value, re.S) for key in keys
+    ]
+    suited += ["optional"] * (value.lower() in _TRUTH)
+    suited += _CONDITIONS if re.fullmatch(rf"\w+/{path}\s+\S+", value) else ()
+    if not suited:
         return
     from difflib import get_close_matches
 
-    for meant in get_close_matches(re.sub("[ _]", "-", written.lower()), _OWN, 1, 0.8):
+    for meant in get_close_matches(re.sub("[ _]", "-", written.lower()), suited, 1, 0.8):
         hint = f"write {meant.title()}, or indent the line if it is prose"
         raise InputError(f"{written} looks like a misspelling of the header {meant.title()}", hint)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from vpq.errors import InputError
-from vpq.text import decode_saved, encode, split_lines
+from vpq.text import check_no_merge_marks, decode_saved, encode, split_lines
 
 ORDER_FILE = "series"
 MAX_PATCHES = 10_000
@@ -92,6 +92,10 @@ def parse_order(data: bytes, where: str) -> Order:
     lines: list[tuple[str, Listing | None]] = []
     seen: dict[str, int] = {}
     text = decode_saved(data, where)
+    try:
+        check_no_merge_marks(text)
+    except InputError as error:
+        raise InputError(f"{where}, {error.cause}", *error.hints) from None
     for number, line in enumerate(split_lines(re.sub("\r(?!\n)", "\n", text)), 1):
         try:
             listing = _listing(line)

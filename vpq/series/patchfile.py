@@ -28,8 +28,12 @@ class PatchFile:
     @cached_property
     def patch(self) -> "Patch":
         """With its paths as they are written."""
+        from vpq.diff.model import Patch
         from vpq.diff.parse import parse_patch
+        from vpq.series.headers import is_only_a_header
 
+        if not (self._parsed or self.has_diff) and is_only_a_header(self.parts[0]):
+            return Patch(self.parts[0], (), ("which is empty, changes nothing",))
         patch = self._parsed or parse_patch(self.data, self.name)
         return patch.reversed() if self.listing.reverse else patch
 

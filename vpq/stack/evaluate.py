@@ -11,6 +11,7 @@ from vpq.merge.transplant import transplant
 from vpq.series.headers import Headers
 from vpq.series.patchfile import PatchFile
 from vpq.source import Overlay, Source
+from vpq.stack.absent import unproven_removals
 from vpq.stack.conditions import holds, marker_problems, moved_to
 from vpq.stack.select import Selection, select
 
@@ -72,11 +73,14 @@ def _by_hunks(
     if selection.objections:
         return PatchResult(Status.CONFLICT, {}, diagnostics=selection.objections)
     result = transplant(selection.patch, base, onto, rules.strict)
+    if not selection.patch.files:
+        result = result._replace(status=Status.APPLIED)  # As in quilt, so that it can be edited.
     left_out = {file.path for file in selection.left_out}
     markers = [marker for marker in headers.markers if marker.path not in left_out]
     moves = list({hunk.path for hunk in result.hunks}.difference(selection.paths))
     after = None if result.conflicts else Overlay(onto, result.changes)
     found = list(marker_problems(markers, selection.patch, moves, onto, after, result.is_present))
+    found += unproven_removals(selection.patch, base, onto) if after else ()
     if not found and after and result.changes and _needs_checks(result, rules.checks):
         from vpq.check.changes import check_changes
 

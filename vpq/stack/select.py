@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from vpq.check.diagnostic import Diagnostic, Objection
-from vpq.diff.model import FileDiff, Patch
+from vpq.diff.model import CONTEXT, FileDiff, Patch
 from vpq.diff.paths import map_paths
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
+from vpq.text import digest, encode
 
 
 class Selection(NamedTuple):
@@ -37,6 +38,17 @@ def select(patch: PatchFile, source: Source) -> Selection:
             is_built = source.package.needs_build(absent[0])
             kind = Objection.NEEDS_BUILD if is_built else Objection.NO_SUCH_FILE
             objections.append(Diagnostic(kind, (absent[0], source.package.title)))
-    if not wanted and not objections:
+    if left_out and not wanted and not objections:
         objections.append(Diagnostic(Objection.NOTHING_LEFT))
     return Selection(mapped._replace(files=tuple(wanted)), tuple(left_out), tuple(objections))
+
+
+def change_digests(patch: PatchFile, source: Source) -> list[str]:
+    """A short digest of each thing that a patch changes, whatever its context and line numbers."""
+    changes = []
+    for file in select(patch, source).patch.files:
+        if file.old_path != file.new_path or file.old_mode != file.new_mode:
+            changes.append(f"{file.old_path} {file.new_path} {bool((file.new_mode or 0) & 0o100)}")
+        lines = (line for hunk in file.hunks for line in hunk.lines)
+        changes += (f"{file.path} {tag}{text.rstrip()}" for tag, text in lines if tag != CONTEXT)
+    return [digest(encode(change))[:10] for change in changes]

@@ -1,14 +1,15 @@
 """The list of patches that a patched wheel carries in its metadata."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from os.path import basename
 from typing import NamedTuple
 
 from vpq.errors import Refusal, some
 from vpq.report import outcome as states
 from vpq.report.outcome import Outcome, outcome_from
-from vpq.source import Source
+from vpq.stack.stack import Stack
 from vpq.text import digest_of
 from vpq.tree.files import Tree, read_file
 
@@ -23,27 +24,50 @@ class Manifest(NamedTuple):
     patches: tuple[Outcome, ...]
     # The digest of each file that the patches change. A deleted one has none.
     files: dict[str, str | None]
+    # For each patch, a short digest of each line that it changes. The first release wrote none.
+    changes: Mapping[str, Sequence[str]] | None = None
 
-    def survey(self, tree: Source) -> list[Outcome]:
-        """How each of the wheel's patches stands in its install."""
-        edited = {path for path, known in self.files.items() if digest_of(tree.read(path)) != known}
-        outcomes = []
-        for patch in self.patches:
-            if patch.state != states.CONFLICT and (own := sorted(edited.intersection(patch.files))):
-                patch = patch._replace(state=states.MODIFIED, reason=f"edited since: {some(own)}")
-            elif patch.state == states.APPLIED:
-                patch = patch._replace(state=states.PRESENT, reason="it is built into the wheel")
-            outcomes.append(patch)
-        return outcomes
+    def outcomes(self) -> list[Outcome]:
+        reason = "it is built into the wheel"
+        return [
+            patch._replace(state=states.PRESENT, reason=reason)
+            if patch.state == states.APPLIED
+            else patch
+            for patch in self.patches
+        ]
 
-    def beyond(self, series: Iterable[Outcome]) -> tuple[Outcome, ...]:
-        """The wheel's patches that a series lacks."""
+    def with_edits(self, patches: Iterable[Outcome], stack: Stack) -> list[Outcome]:
+        """Mark the patches whose files have changed, other than by a push."""
+        held = stack.originals
+        now = {p: held[p].digest if p in held else digest_of(stack.top.read(p)) for p in self.files}
+        edited = {path for path, known in self.files.items() if now[path] != known}
+        return [
+            patch._replace(
+                state=states.MODIFIED, reason=f"edited since the wheel was made: {some(own)}"
+            )
+            if patch.state == states.PRESENT and (own := sorted(edited.intersection(patch.files)))
+            else patch
+            for patch in patches
+        ]
+
+    def beyond(self, series: Iterable[Outcome], changes: Iterable[str]) -> list[Outcome]:
+        """The wheel's patches that a series with these changes lacks, wholly or in part."""
         listed = {basename(patch.name) for patch in series if patch.state != states.DISABLED}
-        others = (
-            p for p in self.patches if p.state == states.APPLIED and basename(p.name) not in listed
-        )
-        reason = "it is built into the wheel, but is not in this series"
-        return tuple(patch._replace(state=states.OUTDATED, reason=reason) for patch in others)
+        wanted, found = Counter(changes), []
+        for patch in (each for each in self.patches if each.state == states.APPLIED):
+            own = Counter((self.changes or {}).get(patch.name, ()))
+            if basename(patch.name) not in listed:
+                found.append(
+                    patch.restated(
+                        states.OUTDATED, "it is built into the wheel, but is not in this series"
+                    )
+                )
+            elif own - wanted:
+                found.append(
+                    patch.restated(states.OUTDATED, "the wheel has changes that it no longer makes")
+                )
+            wanted -= own
+        return found
 
 
 def dump_manifest(manifest: Manifest) -> bytes:
@@ -60,8 +84,8 @@ def load_manifest(tree: Tree) -> Manifest | None:
         fields = json.loads(file.data)
         if fields["format"] == _FORMAT:
             patches = tuple(map(outcome_from, fields["patches"]))
-            guards, files = tuple(fields["guards"]), dict(fields["files"])
-            return Manifest(fields["version"], fields["fingerprint"], guards, patches, files)
+            about = (fields["version"], fields["fingerprint"], tuple(fields["guards"]))
+            return Manifest(*about, patches, dict(fields["files"]), fields.get("changes"))
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
     cause = f"{tree.dist_info}/{MANIFEST_FILE} is damaged, or needs a newer vpq"

@@ -1,11 +1,12 @@
 """Noticing that the package was reinstalled, upgraded or reset under a stack."""
 
-from vpq.errors import some
-from vpq.settings import Listener
+from contextlib import suppress
+
 from vpq.stack.stack import Stack
 from vpq.store.manifest import load_manifest
 from vpq.store.shipped import Shipped
 from vpq.text import digest_of
+from vpq.tree.git import GitError
 from vpq.tree.identity import Stamp, nearest_tag, stamp_of
 
 
@@ -26,19 +27,12 @@ def was_reverted(stack: Stack) -> bool:
     """Are the files back to their originals? New ones don't count: a reset spares them."""
     before = {path: stack.originals[path].digest for path in stack.new_digests()}
     paths = [path for path in before if before[path]] or list(before)
+    if stack.is_open and len(stack.entries) > 1:
+        # The open patch may undo those below on purpose. Then only its own files can show a reset.
+        below = {path for entry in stack.entries[:-1] for path in entry.changes}
+        if below.issuperset(paths):
+            return False
     return bool(paths) and all(digest_of(stack.top.read(path)) == before[path] for path in paths)
-
-
-def emptied(stack: Stack, replacement: Shipped | None, listener: Listener) -> Stack:
-    """Forget the entries, and restore their files unless a replacement ships other ones."""
-    left = [p for p, known in stack.new_digests().items() if digest_of(stack.top.read(p)) == known]
-    safe = left
-    if replacement:
-        shipped = replacement.digests(left).items()
-        safe = [path for path, known in shipped if known == stack.originals[path].digest]
-    if kept := [path for path in left if path not in safe]:
-        listener.warn(f"left as patched, since the new vLLM may have it so: {some(kept)}")
-    return Stack.on(stack.top.below).with_files(stack.files_at(0, safe))
 
 
 def _is_still_listed(stack: Stack, shipped: Shipped) -> bool:
@@ -50,7 +44,13 @@ def _is_still_listed(stack: Stack, shipped: Shipped) -> bool:
 
 def _is_same_source(stack: Stack, old_head: str, shipped: Shipped) -> bool:
     """HEAD also moves when the user commits, with or without the patches."""
-    tags = [(nearest_tag(shipped.tree, commit) or [""])[0] for commit in (old_head, "HEAD")]
+    tags = [_tag_below(shipped, commit) for commit in (old_head, "HEAD")]
     known = {(path, content.digest) for path, content in stack.originals.items()}
     known |= {(p, change.after.digest) for e in stack.entries for p, change in e.changes.items()}
     return tags[0] == tags[1] and known.issuperset(shipped.digests(stack.originals).items())
+
+
+def _tag_below(shipped: Shipped, commit: str) -> str:
+    with suppress(GitError):  # Git may have pruned the old commit.
+        return (nearest_tag(shipped.tree, commit) or [""])[0]
+    return ""

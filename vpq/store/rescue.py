@@ -1,6 +1,6 @@
 """Taking unrefreshed edits out of a tree, without losing them."""
 
-from vpq.settings import Listener
+from vpq.settings import Listener, user_folder
 from vpq.source import Files
 from vpq.stack.stack import Stack
 from vpq.store.originals import Originals
@@ -16,14 +16,13 @@ def before_edits(stack: Stack, originals: Originals, paths: list[str]) -> Files:
 
 def set_aside(stack: Stack, originals: Originals, paths: list[str], listener: Listener) -> Stack:
     """Save the edits as a patch in the user's state folder, and give the stack without them."""
-    from platformdirs import user_state_path
-
     from vpq.diff.render import diff_of
 
     if before := before_edits(stack, originals, paths):
         header = f"Subject: Unrefreshed edits in {originals.tree.root}\n\n"
         data = diff_of(before, {path: stack.top.read(path) for path in before}, header)
-        saved = user_state_path("vpq") / "saved-edits" / f"edits-{digest(data)[:12]}.patch"
+        folder = user_folder("state", "set HOME or XDG_STATE_HOME") / "saved-edits"
+        saved = folder / f"edits-{digest(data)[:12]}.patch"
         disk.publish(saved, data)
         listener.warn(f"saved the edits to {saved}; `vpq import` makes a patch of that")
     return stack.with_files(before)

@@ -1,6 +1,8 @@
 """A tree's files as they were shipped: according to git, to RECORD, or to the release."""
 
+import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from os.path import dirname
 from pathlib import Path
@@ -13,6 +15,9 @@ from vpq.store.state import IGNORE_FILE
 from vpq.text import File, digest_of
 from vpq.tree.files import Tree
 from vpq.upstream.base import open_release
+
+# A restored file's time ends in these nanoseconds, which any later write replaces.
+_RESTORED_MARK = 707_071
 
 
 class Shipped:
@@ -31,7 +36,17 @@ class Shipped:
         if not first_push.exists():
             return ()
         since, files = first_push.stat().st_mtime_ns, self.tree.walk(series)
-        return (path for path, entry in files if entry.stat().st_ctime_ns >= since)
+        touched = (
+            (path, entry.stat()) for path, entry in files if entry.stat().st_ctime_ns >= since
+        )
+        return (path for path, info in touched if info.st_mtime_ns % 10**6 != _RESTORED_MARK)
+
+    def mark_restored(self, paths: Iterable[str]) -> None:
+        """Keep the files that vpq itself has put back from passing for edited ones."""
+        for path in () if self.tree.record or self.tree.is_git else paths:
+            with suppress(OSError):
+                time = os.stat(self.tree.root / path).st_mtime_ns // 10**6 * 10**6 + _RESTORED_MARK
+                os.utime(self.tree.root / path, ns=(time, time))
 
     def changed(self, series: Path | None) -> Iterable[str]:
         tree, release, vendored = self.tree, self._release, self.tree.package.vendored_folders

@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from vpq.errors import Refusal, some
+from vpq.errors import Refusal, VpqError, some
 from vpq.report.outcome import LOST, Outcome
 from vpq.report.report import Report, report_on
 from vpq.series.choose import choose_series
-from vpq.series.folder import Series, Writes
+from vpq.series.folder import Series, Writes, find_name
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Files, Overlay, Source
 from vpq.stack.stack import Entry, Stack
 from vpq.stack.survey import survey
-from vpq.store.manifest import load_manifest
+from vpq.store.manifest import Manifest, load_manifest
 from vpq.store.originals import Originals
-from vpq.store.replaced import emptied, is_replaced, was_reverted
+from vpq.store.replaced import is_replaced, was_reverted
 from vpq.store.rescue import set_aside
 from vpq.store.save import transaction_for
 from vpq.store.shipped import shipped_as
@@ -67,12 +67,22 @@ class Store:
         if self.settings.vllm_version:
             return normalized(self.settings.vllm_version)
         recorded = self.stack.version
-        return recorded if recorded and not self.is_replaced else version_of(self.tree)
+        return (
+            recorded if recorded and not self.is_replaced else version_of(self.tree, self.listener)
+        )
 
     @cached_property
+    def manifest(self) -> Manifest | None:
+        return load_manifest(self.tree)
+
+    @property
+    def remembered_guards(self) -> tuple[str, ...]:
+        earlier = self.state or self.manifest
+        return earlier.guards if earlier else ()
+
+    @property
     def guards(self) -> tuple[str, ...]:
-        earlier = self.state or load_manifest(self.tree)
-        return self.settings.guards(earlier.guards if earlier else ())
+        return self.settings.guards(self.remembered_guards)
 
     @cached_property
     def edited(self) -> list[str]:
@@ -84,9 +94,16 @@ class Store:
         version = self.version or "of unknown version"
         return f"{self.tree.package.title} {version} in {self.tree.root}"
 
-    def emptied(self) -> Stack:
+    def emptied(self, force: bool = False) -> Stack:
         """The stack to start afresh from, once the recorded one is lost."""
-        return emptied(self.stack, self.shipped if self.is_replaced else None, self.listener)
+        from vpq.store.leftovers import emptied
+
+        return emptied(self.stack, self.shipped if self.is_replaced else None, self.listener, force)
+
+    def height_of(self, wanted: str) -> int:
+        names = self.stack.names
+        name = self.series().find(wanted) if "/" in wanted and wanted not in names else wanted
+        return names.index(find_name(name, names, "the stack"))
 
     def unpatched(self) -> Source:
         return self.tree if self.is_lost else self.stack.at(0)
@@ -133,10 +150,24 @@ class Store:
             hint = "`vpq refresh` keeps them; `vpq pop --force` sets them aside"
             raise Refusal(f"the tree has edits that are in no patch: {some(self.edited)}", hint)
 
+    def beyond_series(self, series: Series | None, rows: Sequence[Outcome]) -> list[Outcome]:
+        """The patches that are built into this install's wheel, and that the series lacks."""
+        if not (series and self.manifest):
+            return []
+        from vpq.stack.select import change_digests
+
+        changes: list[str] = []
+        for patch in series.enabled(self.guards):
+            with suppress(VpqError):  # Its own row says what is wrong with it.
+                changes += change_digests(patch, self.tree)
+        return self.manifest.beyond(rows, changes)
+
     def report(self, stack: Stack, series: Series | None, patches: Iterable[Outcome]) -> Report:
-        rows = tuple(patches)
-        if series and (manifest := load_manifest(self.tree)):
-            rows += manifest.beyond(rows)
+        rows = list(patches)
+        if self.manifest:
+            beyond = {patch.name: patch for patch in self.beyond_series(series, rows)}
+            rows = self.manifest.with_edits([beyond.pop(p.name, p) for p in rows], stack)
+            rows += beyond.values()
         report = report_on(stack.top, self.version, series.folder if series else None, rows)
         return report._replace(tree=str(self.tree.root), is_interrupted=self.is_interrupted)
 
@@ -157,12 +188,18 @@ class Store:
         transaction.put_all(writes or {})
         transaction.note_edited(edited)
         transaction.commit()
-        for cache in (
-            self.tree.package.filled_caches() if untracked or stack.top.differences() else ()
-        ):
+        self.shipped.mark_restored(self.stack.originals.keys() - stack.originals.keys())
+        if untracked or stack.top.differences():
+            self._warn_of_old_code()
+
+    def _warn_of_old_code(self) -> None:
+        title = self.tree.package.title
+        if self.tree.is_install:
+            self.listener.note(f"restart any {title} that is running: it still has the old code")
+        if caches := " and ".join(map(str, self.tree.package.filled_caches())):
             self.listener.warn(
-                f"vLLM's torch.compile cache in {cache} misses most source changes, and may "
-                "keep running the old code; delete it, or start vLLM with `vpq run`"
+                f"{title}'s torch.compile and model caches may keep results of the old code; "
+                f"delete {caches}, or start {title} with `vpq run`"
             )
 
 

@@ -9,6 +9,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from vpq.text import indent_of
@@ -111,6 +112,16 @@ class Outline:
                 opener = text[text.rfind("\n", 0, start) + 1 : start]
                 found |= dict.fromkeys(range(line + 1, line + 1 + match[1].count("\n")), opener)
         return found
+
+    @cached_property
+    def indent_step(self) -> int:
+        """How far this file indents the body of a definition."""
+        code = (line for line in self.lines if line.strip() and not line.lstrip().startswith("#"))
+        for above, line in pairwise(code):
+            is_header = _PYTHON_DEFINITION.match(above) or above.lstrip().startswith(")")
+            if is_header and above.rstrip().endswith(":") and indent_of(line) > indent_of(above):
+                return indent_of(line) - indent_of(above)
+        return 4
 
     def chain_at(self, index: int, depth: int | None) -> Chain:
         """The definitions around a line of this depth, were it to stand before line `index`."""

@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from vpq.syntax.outline import is_python
 from vpq.syntax.python import parse_or_none
 
-_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[-+*/<>=!&|]+|[^\s\\]""")
+_LONG_STRING = r"(?s:\"\"\".*?\"\"\"|'''.*?''')|"
+_TOKEN = re.compile(
+    _LONG_STRING + r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[-+*/<>=!&|]+|[^\s\\]"""
+)
 
 
 def is_same_code(path: str, one: Sequence[str], other: Sequence[str]) -> bool:

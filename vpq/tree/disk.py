@@ -2,13 +2,14 @@
 
 import errno
 import os
-from collections import defaultdict
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vpq.source import Source
-from vpq.text import File
+from vpq.text import File, decode
+from vpq.tree.bytecode import bytecode_of
 
 _SECOND = 10**9
 _FLUSHERS = 16
@@ -93,6 +94,24 @@ def make_folder(path: str) -> None:
     os.chmod(path, parent.st_mode & 0o2775 | 0o700)
 
 
+def make_public_folders(path: Path) -> None:
+    """Anyone may enter the new ones, whatever the umask."""
+    for folder in missing_folders(Path("/"), [f"{path}/"]):
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+            os.chmod(folder, 0o755)
+
+
+def mount_points() -> set[str]:
+    """A mounted file, as from `docker run -v FILE:FILE`, can't be replaced or deleted."""
+    try:
+        with open("/proc/self/mountinfo", "rb") as file:
+            points = [line.split()[4] for line in file]
+    except OSError:
+        return set()
+    return {decode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), p)) for p in points}
+
+
 def check_removable(path: str) -> None:
     if os.path.lexists(path) and not os.access(os.path.dirname(path), os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
@@ -121,16 +140,8 @@ def remove_if_empty(folder: str) -> None:
 
 def remove_bytecode(paths: Iterable[str]) -> None:
     """Python trusts some `.pyc` files without a look at their source."""
-    modules: dict[str, set[str]] = defaultdict(set)
-    for path in paths:
-        if path.endswith(".py"):
-            folder, name = os.path.split(path)
-            modules[f"{folder}/__pycache__"].add(name.partition(".")[0])
-    for cache, names in modules.items():
-        if os.path.isdir(cache) and not os.path.islink(cache):
-            for name in os.listdir(cache):
-                if name.partition(".")[0] in names:
-                    remove(f"{cache}/{name}")
+    for _, cached in list(bytecode_of(paths)):
+        remove(cached)
 
 
 def flush(paths: Sequence[str]) -> None:

@@ -84,6 +84,9 @@ class Tree(Source):
     def has_folder(self, path: str) -> bool:
         return self.covers(f"{path}/") and (self.root / path).is_dir()
 
+    def has_beside(self, path: str) -> bool:
+        return not self.package.contains(f"{path}/") and os.path.exists(self.root / path)
+
     def paths(self) -> list[str]:
         return sorted(path for path, _ in self.walk() if not is_junk(path))
 
@@ -130,16 +133,20 @@ class Tree(Source):
         return os.path.islink(f"{self.root}/{path}") and not self._is_installed_link(path)
 
     def _is_installed_link(self, path: str) -> bool:
-        """uv can install each file as a link into its cache."""
-        return self.record is not None and path in self.record.digests
+        """uv, Nix and others can install each file as a link into their cache."""
+        return self._is_made_of_links or (self.record is not None and path in self.record.digests)
+
+    @cached_property
+    def _is_made_of_links(self) -> bool:
+        return (self.root / self.package.folder / "__init__.py").is_symlink()
 
     def _check_folder(self, folder: str) -> None:
-        if folder not in self._real_folders:
-            parent, _, name = folder.rpartition("/")
-            self._check_folder(parent)
-            if name == ".." or os.path.islink(f"{self.root}/{folder}"):
+        while folder not in self._real_folders:
+            if folder.rpartition("/")[2] == ".." or os.path.islink(f"{self.root}/{folder}"):
+                self._real_folders = {""}
                 raise _link_refusal(folder)
             self._real_folders.add(folder)
+            folder = folder.rpartition("/")[0]
 
 
 def read_file(path: str | Path, follow: bool = True) -> File | None:
@@ -158,5 +165,5 @@ def read_file(path: str | Path, follow: bool = True) -> File | None:
 
 
 def _link_refusal(path: str) -> Refusal:
-    hint = "patch the file that it points to, or replace the link with a copy"
+    hint = "replace the link with a copy, or give --tree the folder that it points into"
     return Refusal(f"{path} is a symbolic link, which could lead outside the tree", hint)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from vpq.settings import Listener
 from vpq.text import decode, digest
 from vpq.tree.files import Tree, read_file
 from vpq.tree.git import GitError
@@ -21,15 +22,46 @@ class Stamp(NamedTuple):
 
 def stamp_of(tree: Tree) -> Stamp:
     if tree.is_git:
-        return Stamp(head=_head(tree.root / ".git"))
-    version = _written_version(tree)
+        return Stamp(head=_commit_of(tree.root / ".git", "HEAD"))
+    version = written_version(tree)
     # A patched build rewrites the version file, and is still the same source.
     version = version and f"{public(version)}+{local_without_vpq(version)}".rstrip("+")
     return Stamp(digest(tree.record.data) if tree.record else None, None, version)
 
 
-def version_of(tree: Tree) -> str | None:
-    return (tree.is_git and described_version(tree)) or _written_version(tree)
+def version_of(tree: Tree, listener: Listener) -> str | None:
+    written = written_version(tree)
+    if not tree.is_git:
+        return written
+    try:
+        return described_version(tree) or written
+    except GitError as error:
+        if _is_built_from_head(tree, written) or _has_no_tags(tree.root / ".git"):
+            return written
+        why = "; ".join((error.cause, *error.details[:1]))
+        listener.warn(f"can't ask git for the version of {tree.root}: {why}")
+        return None
+
+
+def _is_built_from_head(tree: Tree, version: str | None) -> bool:
+    """The version file is from the last build, which may have been of another commit."""
+    folder = tree.root / ".git"
+    head = _commit_of(folder, "HEAD")
+    if head is None or version is None:
+        return False
+    built = re.search(r"\+g([0-9a-f]{7,})", version)
+    return (
+        head.startswith(built[1])
+        if built
+        else head == _commit_of(folder, f"refs/tags/v{public(version)}")
+    )
+
+
+def _has_no_tags(folder: Path) -> bool:
+    tags = folder / "refs/tags"
+    return (
+        tags.is_dir() and not any(tags.glob("v*")) and "tags/v" not in _text(folder / "packed-refs")
+    )
 
 
 def described_version(tree: Tree, commit: str = "HEAD") -> str | None:
@@ -46,14 +78,12 @@ def described_version(tree: Tree, commit: str = "HEAD") -> str | None:
 
 def nearest_tag(tree: Tree, commit: str) -> list[str] | None:
     """The tag's name, the distance from it, and the commit's short id."""
-    try:
-        described = tree.git.text("describe", "--tags", "--long", "--match=v[0-9]*", commit)
-    except GitError:
-        return None
-    return described.rsplit("-", 2)
+    options = ("--tags", "--long", "--always", "--match=v[0-9]*")
+    described = tree.git.text("describe", *options, commit).rsplit("-", 2)
+    return described if len(described) == 3 else None
 
 
-def _written_version(tree: Tree) -> str | None:
+def written_version(tree: Tree) -> str | None:
     places = [(tree.dist_info / "METADATA", _METADATA)] if tree.dist_info else []
     places += [] if tree.is_install else [(tree.root / "PKG-INFO", _METADATA)]
     places += [(tree.root / name, _ASSIGNMENT) for name in tree.package.version_modules]
@@ -70,14 +100,20 @@ def _text(path: Path) -> str:
     return decode(file.data) if file else ""
 
 
-def _head(folder: Path) -> str | None:
+def _commit_of(folder: Path, ref: str) -> str | None:
     """Read from git's files, since `status` can't afford to start git."""
     if folder.is_file():
         folder = folder.parent / _text(folder).removeprefix("gitdir:").strip()
-    head = _text(folder / "HEAD").strip()
-    if head.startswith("ref: "):
-        common = folder / _text(folder / "commondir").strip()
-        packed = rf"(?m)^(\w+) {re.escape(head[5:])}$"
-        loose = _text(common / head[5:]).strip()
-        head = loose or "".join(re.findall(packed, _text(common / "packed-refs")))
-    return head or None
+    if ref == "HEAD":
+        ref = _text(folder / ref).strip()
+        if not ref.startswith("ref: "):
+            return ref or None
+        ref = ref.removeprefix("ref: ")
+    common = folder / _text(folder / "commondir").strip()
+    if loose := _text(common / ref).strip():
+        return loose
+    # The line below an annotated tag gives its commit.
+    packed = re.search(
+        rf"(?m)^(\w+) {re.escape(ref)}$(?:\n\^(\w+))?", _text(common / "packed-refs")
+    )
+    return packed[2] or packed[1] if packed else None

@@ -1,11 +1,14 @@
 """Finding the tree to work on, without importing it."""
 
 import os
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from vpq.errors import InputError
 from vpq.settings import Settings, folders_upward
 from vpq.tree.files import Tree
+from vpq.tree.shadow import ahead_on_path, command_on_path
 
 _NAME_IT = "name it with --tree DIR, --venv DIR or --python EXE, or get one with `vpq checkout`"
 # `-I` would also hide the user's site-packages, where pip puts vLLM without root.
@@ -28,10 +31,27 @@ def locate(settings: Settings) -> Tree:
     real = folder.resolve()
     if real.name != name:
         raise InputError(f"{folder} is a link to {real}", f"give --tree a real {name}/ folder")
-    for where, other in _ahead_on_path(name)[:1]:
+    for where, other in islice(ahead_on_path(name), 1):
         if other.resolve() != real:
             settings.listener.warn(f"Python would import the {title} in {other} first, {where}")
-    return Tree(real.parent, settings.package)
+    tree = Tree(real.parent, settings.package)
+    if tree.is_install or not settings.tree:
+        _warn_of_other_command(tree, settings)
+    return tree
+
+
+def _warn_of_other_command(tree: Tree, settings: Settings) -> None:
+    name = tree.package.name
+    command, python = command_on_path(name) or (None, "")
+    # An environment keeps its commands in bin/, and its packages in lib/python3.X/site-packages/.
+    if command is None or Path(python).parents[1:2] == tree.root.parents[2:3]:
+        return
+    with suppress(InputError):
+        other = _ask(python, name, InputError).resolve().parent
+        if other != tree.root:
+            settings.listener.warn(
+                f"the command {command} runs the {tree.package.title} in {other}, not this one"
+            )
 
 
 def package_folder(given: Path, name: str) -> Path | None:
@@ -91,10 +111,3 @@ def _ask(python: str, name: str, failure: type[InputError]) -> Path:
         if origins:
             return Path(os.fsdecode(origins[-1])).parent
     raise failure(f"found no vLLM for {python}", _NAME_IT)
-
-
-def _ahead_on_path(name: str) -> list[tuple[str, Path]]:
-    listed = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    places = [("when started in this folder", "."), *(("by PYTHONPATH", each) for each in listed)]
-    packages = ((where, Path(folder).absolute() / name) for where, folder in places)
-    return [(where, each) for where, each in packages if os.path.isfile(each / "__init__.py")]

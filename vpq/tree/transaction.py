@@ -5,8 +5,9 @@
 3. Rename the draft to the journal. This is the moment of commit.
 4. Rename the files into place, and delete the journal.
 
-After a crash, a draft means "take step 2 back" and a journal means "finish step 4". Files are
-only ever replaced by rename, so nothing is written through a link into an installer's cache.
+After a crash, a draft means "take step 2 back" and a journal means "finish step 4". If a rename
+keeps failing, a second transaction undoes the first. Files are only ever replaced by rename, so
+nothing is written through a link into an installer's cache.
 """
 
 import json
@@ -27,6 +28,7 @@ from vpq.tree.lock import locked
 JOURNAL = ".vpq-journal"
 _DRAFT = ".vpq-journal-draft"
 _FORMAT = 1
+_TO_BE_FINISHED = "the next command that writes will finish this one"
 
 
 class _Step(NamedTuple):
@@ -43,6 +45,15 @@ class _Journal(NamedTuple):
     old_folders: list[str]
 
 
+class _Stuck(Refusal):
+    """A step of a committed journal keeps failing."""
+
+    def __init__(self, step: _Step, error: OSError) -> None:
+        told = explained(error, _TO_BE_FINISHED)
+        super().__init__(told.cause, *told.hints)
+        self.step, self.error = step, error
+
+
 class Transaction:
     """The caller holds the lock on `root`."""
 
@@ -51,6 +62,7 @@ class Transaction:
         self._writes: dict[str, tuple[File | None, str | None]] = {}
         self._old_folders: set[str] = set()
         self._edited: list[str] = []
+        self._old_files: dict[str, File | None] = {}
 
     def put(self, path: Path | str, file: File | None, owner_from: str | None = None) -> None:
         """Write or delete a file. A new one is owned like `owner_from`, or else its folder."""
@@ -69,7 +81,7 @@ class Transaction:
     def prune(self, folders: Iterable[str]) -> None:
         self._old_folders.update(folders)
 
-    def commit(self) -> None:
+    def commit(self, can_roll_back: bool = True) -> None:
         if not self._writes:
             return
         try:
@@ -88,14 +100,37 @@ class Transaction:
             except OSError as error:
                 raise _abandoned(self.root, journal, error) from None
             _finish(self.root, journal, journal.steps)
+        except _Stuck as stuck:
+            if not can_roll_back:
+                raise
+            self._roll_back(journal, stuck.step)
+            raise explained(stuck.error, "nothing was changed") from None
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
+    def _roll_back(self, journal: _Journal, failed: _Step) -> None:
+        """The new journal replaces the old by a rename, so a crash finishes one or the other."""
+        undo, done = Transaction(self.root), journal.steps.index(failed)
+        for step in journal.steps[:done]:
+            undo.put(step.path, self._old_files[step.path])
+        for step in journal.steps[done:]:
+            undo.put(disk.staged(step.path), None)
+        undo.prune(journal.new_folders)
+        try:
+            undo.commit(can_roll_back=False)
+        except Refusal as error:
+            cause = f"can't write {failed.path}, nor undo the files before it"
+            hint = "see to that; the next command that writes will recover"
+            raise Refusal(cause, hint, details=[error.cause]) from None
+
     def _plan(self) -> _Journal:
-        steps = []
+        steps, mounted, root = [], disk.mount_points(), os.path.realpath(self.root)
         for path, (file, _) in self._writes.items():
             full = os.path.join(self.root, path)
-            old = read_file(full)
+            old = self._old_files[path] = read_file(full)
+            if old and os.path.join(root, path) in mounted:
+                cause = f"{full} is a mounted file, which can't be replaced; nothing was changed"
+                raise Refusal(cause, "patch the file that is mounted there, or use `vpq run`")
             if old is None and os.path.isdir(full):
                 raise Refusal(f"{full} is a folder, so it can't be a file", "move it away first")
             steps.append(_Step(path, digest_of(old), file is not None))
@@ -138,7 +173,10 @@ def _recover(root: Path) -> str | None:
             _take_back(root, _parse(draft.data) or _Journal([], [], []))
         except OSError as error:
             raise explained(error, "an interrupted command is still to be cleared up") from None
-        return "cleared up after an interrupted command, which had changed nothing"
+        # A roll-back that died has left the journal that it was to replace.
+        return (
+            _recover(root) or "cleared up after an interrupted command, which had changed nothing"
+        )
     if (file := read_file(root / JOURNAL)) is None:
         return None
     journal = _parse(file.data)
@@ -149,12 +187,14 @@ def _recover(root: Path) -> str | None:
         )
     pending: list[_Step] = []
     overtaken: list[_Step] = []
+    mounted = disk.mount_points()
     for step in journal.steps:
         full = os.path.join(root, step.path)
         if os.path.exists(disk.staged(full) if step.is_write else full):
-            (pending if digest_of(read_file(full)) == step.before else overtaken).append(step)
+            is_free = digest_of(read_file(full)) == step.before and full not in mounted
+            (pending if is_free else overtaken).append(step)
     _finish(root, journal, pending, overtaken)
-    kept = f", except in {some([step.path for step in overtaken])}, which changed since"
+    kept = f", except in {some([step.path for step in overtaken])}, which changed or is mounted"
     return "finished an interrupted command" + (kept if overtaken else "")
 
 
@@ -195,14 +235,23 @@ def _finish(
         for path in _full_paths(root, overtaken):
             disk.remove(disk.staged(path))
         for step, path in zip(steps, paths, strict=True):
-            if step.is_write:
-                os.replace(disk.staged(path), path)
-            else:
-                disk.remove(path)
+            _take(step, path)
         disk.remove_bytecode(_full_paths(root, journal.steps))
         for folder in journal.old_folders:
             disk.remove_if_empty(os.path.join(root, folder))
         disk.flush([each for each in {os.path.dirname(p) for p in paths} if os.path.isdir(each)])
         os.unlink(root / JOURNAL)
     except OSError as error:
-        raise explained(error, "the next command that writes will finish this one") from None
+        raise explained(error, _TO_BE_FINISHED) from None
+
+
+def _take(step: _Step, path: str, is_retry: bool = False) -> None:
+    try:
+        if step.is_write:
+            os.replace(disk.staged(path), path)
+        else:
+            disk.remove(path)
+    except OSError as error:
+        if is_retry:
+            raise _Stuck(step, error) from None
+        _take(step, path, is_retry=True)

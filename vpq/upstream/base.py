@@ -8,7 +8,7 @@ from vpq.settings import Settings
 from vpq.source import Source
 from vpq.tree.files import Tree
 from vpq.tree.locate import package_folder
-from vpq.versions import is_version, public
+from vpq.versions import is_version, public, without_name
 
 if TYPE_CHECKING:
     from vpq.upstream.release import ReleaseSource
@@ -26,7 +26,7 @@ def open_base(settings: Settings, base: str | None, whole: bool = False) -> Sour
         return None
     if folder := package_folder(Path(base).resolve(), settings.package.name):
         return Tree(folder.parent, settings.package)
-    if is_version(base):
+    if is_version(base := without_name(base, settings.package.name)):
         return open_release(settings, base, whole)
     cause = f"{base} is neither a version nor a folder that holds {settings.package.folder}"
     raise InputError(cause, "check --base")

@@ -15,7 +15,7 @@ from vpq.settings import Settings
 from vpq.text import digest, without_credentials
 from vpq.upstream.cache import Cache
 from vpq.upstream.config import index_config
-from vpq.versions import is_version, normalized, ordered, public
+from vpq.versions import is_version, normalized, ordered, public, without_name
 
 if TYPE_CHECKING:
     from vpq.upstream.http import Client
@@ -64,7 +64,7 @@ class Index:
         """A known version needs no network. `latest` is the newest final release."""
         if version == "latest":
             return self.release(self.versions()[-1])
-        version = normalized(version)
+        version = normalized(without_name(version, self.package.name))
         files = _of_version(self._cached, version) or _of_version(self._current, version)
         if not files:
             raise self._unknown(version)
@@ -183,9 +183,10 @@ def _version_of(artifact: Artifact) -> str:
 
 
 def _of_version(artifacts: list[Artifact], version: str) -> list[Artifact]:
-    """An index of GPU builds may offer `0.18.1` only as `0.18.1+cu129`."""
-    same = [each for each in artifacts if _version_of(each) == version]
-    return same or [each for each in artifacts if public(_version_of(each)) == version]
+    """As for pip, `0.18` is `0.18.0`. An index of GPU builds may offer only `0.18.0+cu129`."""
+    wanted = ordered(version)
+    same = [each for each in artifacts if ordered(_version_of(each)) == wanted]
+    return same or [each for each in artifacts if ordered(public(_version_of(each))) == wanted]
 
 
 def _fitness(wheel: Artifact) -> tuple[bool, bool, bool, int]:

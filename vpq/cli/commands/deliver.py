@@ -1,4 +1,3 @@
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -9,9 +8,8 @@ from vpq.cli import options
 from vpq.cli.options import command
 from vpq.cli.reports import show_moves
 from vpq.cli.terminal import say, say_json
-from vpq.commands.prebuild import prebuild
+from vpq.commands.prebuild import build, prebuild
 from vpq.commands.wheel import build_wheel
-from vpq.process import become
 from vpq.report.report import Failure, Report
 from vpq.settings import FitOptions, Settings
 
@@ -31,13 +29,13 @@ def prebuild_command(
     """Push the whole series or nothing, check it, and print the fingerprint.
 
     Any CMD then runs in the current folder, with vLLM's version pinned to
-    VERSION+vpq.FINGERPRINT.
+    VERSION+vpq.FINGERPRINT, and the wheel that it writes is checked for the patches.
     """
     with _failure_as_json(as_json):
-        report, environment = prebuild(settings, fit, local, will_build=bool(words))
-    _show(report, "fingerprint", str(report.fingerprint), as_json)
+        prebuilt = prebuild(settings, fit, local, words)
+    _show(prebuilt.report, "fingerprint", str(prebuilt.report.fingerprint), as_json)
     if words:
-        become(words, os.environ | environment)
+        build(settings, prebuilt, words, fit.checks)
 
 
 @command("wheel", "vpq wheel 0.18.1 -o dist/")

@@ -52,12 +52,14 @@ def insertion_by_number(file: IndexedFile, query: HunkQuery) -> HunkResult:
     scope = file.scope_at(max(start, 0), depth_of_edit(next(hunk.edits())))
     if not match or not query.scope(file).admits(scope):
         raise NoPlace(Why.LINES_SHIFTED())
-    if file.lines and hunk.old_start == 0:  # This is also how `diff -N` writes a new file.
+    if file.lines and hunk.old_start == 0 and not query.changed.has_old_file:
+        # This is also how some tools write a new file.
         raise NoPlace(Why.FILE_EXISTS())
     if file.find_exact(hunk.new):
         raise NoPlace(Why.ON_ANOTHER_LINE())
     result = result_at(file, hunk, match)
-    return result._replace(reasons=(Why.BY_LINE_NUMBER(),)) if file.lines else result
+    # The top of a file is the one place that can't have shifted.
+    return result._replace(reasons=(Why.BY_LINE_NUMBER(),)) if hunk.old_start else result
 
 
 def _as_stated(file: IndexedFile, diff: FileDiff, is_present: bool) -> list[HunkResult] | None:

@@ -16,6 +16,7 @@ class ChangedLines:
 
     def __init__(self, diff: FileDiff) -> None:
         self.path, self._hunks = diff.path, diff.hunks
+        self.has_old_file = diff.has_old_file
 
     @cached_property
     def removed(self) -> Counter[str]:

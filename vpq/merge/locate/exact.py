@@ -33,7 +33,10 @@ def match_on_stated_line(file: IndexedFile, query: HunkQuery) -> Match | None:
     start = hunk.old_start + query.offset
     # An offset learnt from the hunk below says where this one ends.
     start_by_end = start + len(hunk.old) - len(hunk.new)
-    places = ((start, False), (start, True), (start_by_end, True))
+    places = [(start, False), (start, True)]
+    # If the old side stands there too, the file may only have shifted by what the hunk deletes.
+    if not match_at(file, hunk, start_by_end, is_present=False):
+        places.append((start_by_end, True))
     found = [match for place in places if (match := match_at(file, hunk, *place))]
     return max(_admitted(file, query, found), key=_size, default=None)
 

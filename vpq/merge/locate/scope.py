@@ -8,7 +8,6 @@ from vpq.diff.model import Edit, Hunk
 from vpq.syntax import outline
 from vpq.syntax.outline import Chain, Definition, Outline, Scope, definition_pattern, names
 
-_INDENT = 4
 _TYPES = ("struct", "class")
 _FULL_HEADING = re.compile(r"(?:class|def) \w+(?:: (?:class|def) \w+)*")
 _MODULE_BLOCK = re.compile(r"(?:if|elif|else|try|except|finally|with|for)\b")
@@ -75,28 +74,30 @@ def _from_heading(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
         opened = _from_git_heading(file, hunk.heading)
     chain = Outline(file.path, above, opened).chain_at(len(above), depth)
     if not chain:
-        at_top = _is_module_level(hunk.heading, above, depth)
+        at_top = _is_module_level(file, hunk.heading, above, depth)
         return ExpectedScope((), at_top, at_top)
-    is_rooted = [each.indent for each in chain] == [_INDENT * n for n in range(len(chain))]
+    step = file.indent_step
+    is_rooted = [each.indent for each in chain] == [step * n for n in range(len(chain))]
     # Deeper code may be in a function that began between the heading and the hunk.
-    is_innermost = chain[-1].line >= 0 or depth == chain[-1].indent + _INDENT
+    is_innermost = chain[-1].line >= 0 or depth == chain[-1].indent + step
     is_function = is_innermost or chain[-1].keyword == "def"
     return ExpectedScope(names(chain), is_rooted and is_innermost, is_rooted and is_function)
 
 
-def _is_module_level(heading: str, above: Sequence[str], depth: int | None) -> bool:
+def _is_module_level(file: Outline, heading: str, above: Sequence[str], depth: int | None) -> bool:
     if depth == 0 or any(line[0].isalpha() for line in above):
         return True
     # A block such as `if HAS_TRITON:` may hold whole functions.
     if _MODULE_BLOCK.match(heading):
-        return depth == _INDENT
+        return depth == file.indent_step
     return _MODULE_STATEMENT.match(heading) is not None
 
 
 def _from_full_heading(file: Outline, hunk: Hunk, edit: Edit) -> ExpectedScope:
     """A heading that vpq wrote names the scope of the hunk's first change."""
     parts = re.findall(r"(class|def) (\w+)", hunk.heading)
-    opened = tuple(Definition(kind, name, _INDENT * n, -1) for n, (kind, name) in enumerate(parts))
+    step = file.indent_step
+    opened = tuple(Definition(kind, name, step * n, -1) for n, (kind, name) in enumerate(parts))
     if edit.old_offset != hunk.leading:
         between = hunk.old[hunk.leading : edit.old_offset]
         opened = Outline(file.path, between, opened).chain_at(len(between), depth_of_edit(edit))
@@ -116,7 +117,7 @@ def _from_git_heading(file: Outline, heading: str) -> Chain:
     if not found:
         return ()
     is_method = _METHOD.search(heading) or _is_only_nested(file, heading)
-    return (Definition(found[1], found[2], _INDENT if is_method else 0, -1),)
+    return (Definition(found[1], found[2], file.indent_step if is_method else 0, -1),)
 
 
 def _is_only_nested(file: Outline, heading: str) -> bool:

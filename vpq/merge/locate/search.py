@@ -132,10 +132,16 @@ def _locate_edits(file: IndexedFile, edits: list[EditQuery]) -> _Placed:
         raise refusals[0]
     for index in refusals:
         try:
-            places[index] = _locate_edit(file, _near_siblings(edits, places, index))
+            place = _locate_edit(file, _near_siblings(edits, places, index))
         except NoPlace:
             if not edits[index].is_only_spacing:
                 raise
+        else:
+            # Being nearer to a sibling in another function is no reason to win a tie.
+            is_beside = any(place.scope == sibling.scope for sibling in places.values())
+            if refusals[index].reason.why is Why.TIE and not is_beside:
+                raise refusals[index]
+            places[index] = place
     return [(edits[index], places[index]) for index in sorted(places)]
 
 
