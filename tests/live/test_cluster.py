@@ -14,7 +14,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.cli import VPQ, Result
-from tests.support.dists import Environment, make_wheel
+from tests.support.dists import Environment, make_wheel, run
 from tests.support.trees import ENVS, PORT, PROBE, Project, contents, replace_in, write
 from vpq.settings import Listener
 from vpq.tree.lock import locked
@@ -66,7 +66,7 @@ class Cluster:
         )
         return self.processes[-1]
 
-    def start(self, environment, *options):
+    def start(self, environment, *options, prefix=()):
         # This lends the node Ray, but not vpq, which is installed by a .pth file of its own.
         write(environment.site, {"ray.pth": sysconfig.get_path("purelib")})
         assert (
@@ -85,6 +85,7 @@ class Cluster:
         with log.open("w") as output:
             process = self.spawn(
                 *self.enter,
+                *prefix,
                 *ray,
                 *small,
                 *options,
@@ -165,3 +166,63 @@ def test_a_series_across_a_cluster(cluster, tmp_path):
     with locked(first, Listener()):
         assert "no answer in 10 s" in cluster("verify", "--ray-timeout", "10", code=1).out
     assert "can't reach Ray" in cluster("status", address="127.0.0.1:1", code=2).err
+
+
+def test_a_node_without_vllm_blocks_nothing(cluster, tmp_path):
+    cluster.nodes[0].uninstall()
+    Project(tmp_path, cluster.nodes[1].site).set_series(a=PORT)
+    assert "no vLLM on this node" in cluster("push", "-a").out
+    verified = json.loads(cluster("verify", "--json").out)
+    assert sorted(node["installed"] for node in verified["nodes"]) == [False, True]
+    assert verified["fingerprint"]
+    cluster.nodes[1].uninstall()
+    assert "no node has vLLM" in cluster("verify", code=2).err
+
+
+DRIVER = f"""
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as On
+
+@ray.remote(num_cpus=0)
+def port():
+    try:
+        import vllm.envs
+    except RuntimeError as error:
+        return "refused" if "is not patched" in str(error) else error
+    return vllm.envs.PORT
+
+ray.init("{HEAD}", runtime_env={{"env_vars": {{"OWN": "1"}}}}, log_to_driver=False)
+places = [On(node["NodeID"], soft=False) for node in ray.nodes()]
+print(*sorted(str(ray.get(port.options(scheduling_strategy=p).remote())) for p in places))
+"""
+
+
+def test_run_reaches_the_workers_of_a_running_ray_or_stops_them(cluster, tmp_path):
+    first, second = cluster.nodes
+    project, cache = Project(tmp_path, first.site), tmp_path / "cache"
+    project.set_series(a=PORT)
+    cache.mkdir()
+    # This node stands for another machine: it can't see the overlay.
+    script = f'mount -t tmpfs none {cache} && exec "$@"'
+    cluster.start(
+        second, f"--address={HEAD}", prefix=("unshare", "--mount", "sh", "-c", script, "sh")
+    )
+
+    def ports():
+        command = (
+            "run",
+            "--venv",
+            first.folder,
+            "--cache-dir",
+            cache,
+            "--",
+            "python",
+            "-c",
+            DRIVER,
+        )
+        return run(*cluster.enter, *VPQ, *command, env=os.environ | RAY_SETTINGS).split()[-3:]
+
+    assert ports() == ["9000", "9000", "refused"]
+    project.tree = second.site
+    project("push", "-a")
+    assert ports() == ["9000", "9000", "9000"]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from vpq.cli.options import Ray
 from vpq.cli.terminal import say, say_json
-from vpq.errors import Refusal, counted
+from vpq.errors import InputError, Refusal, counted
 from vpq.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,11 +21,14 @@ def on_cluster(settings: Settings, ray: Ray, arguments: list[str], as_json: bool
         say_json(report.as_json())
     else:
         for answer in report.answers:
-            _row(answer)
+            _row(answer, settings.package.title)
     _check(settings, report, arguments[0])
 
 
-def _row(answer: "Answer") -> None:
+def _row(answer: "Answer", title: str) -> None:
+    if not answer.installed:
+        say(f"{answer.address:<15}  {answer.node[:8]}  no {title} on this node", f"{'-':<8}")
+        return
     states = Counter(patch["state"] for patch in answer.report.get("patches", ()))
     columns = (
         f"{answer.address:<15}",
@@ -43,6 +46,8 @@ def _row(answer: "Answer") -> None:
 
 
 def _check(settings: Settings, report: "ClusterReport", name: str) -> None:
+    if not any(answer.installed for answer in report.answers):
+        raise InputError(f"no node has {settings.package.title}", "name it with --venv or --python")
     if report.failed and name != "status":
         effect = "; nothing was changed on any node" if report.is_dry_run else ""
         cause = f"{name} failed on {len(report.failed)} of {counted(len(report.answers), 'node')}"

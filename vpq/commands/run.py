@@ -1,4 +1,4 @@
-"""`run`: the environment in which a command finds patched vLLM, with the install untouched."""
+"""`run`: an environment in which a command finds the patches, with the install untouched."""
 
 import json
 import os
@@ -11,22 +11,29 @@ from vpq.commands.push import plan_push
 from vpq.errors import Refusal, some
 from vpq.process import with_path_entry
 from vpq.report.outcome import CONFLICT
+from vpq.report.report import changed_files
 from vpq.series.folder import Series
 from vpq.settings import FitOptions, Settings
+from vpq.ship.overlay import OverlayFolder
+from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
 from vpq.store.store import Store, open_store
 from vpq.text import digest, digest_of
 from vpq.tree.disk import publish
+from vpq.tree.files import read_file
 from vpq.tree.identity import stamp_of
 from vpq.tree.locate import interpreter_folder
+
+_RAY_HOOK, _OUR_HOOK = "RAY_RUNTIME_ENV_HOOK", "_vpq_ray.hook"
+_RAY_UV_SWITCH = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
 
 
 class _Prepared(NamedTuple):
     folder: str
     fingerprint: str
     warnings: list[str]
-    # It still serves while these are as they were.
+    # It still serves while these files and folders of the tree and the overlay are unchanged.
     digests: dict[str, str | None]
-    folder_times: dict[str, int]
+    change_times: dict[str, int]
 
 
 def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
@@ -34,15 +41,28 @@ def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
         if store.is_interrupted:
             raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
         series = store.series()
-        memo = settings.cache / "runs" / f"{_key(store, series, fit)}.json"
-        prepared = _recall(store, memo) or _prepare(store, series, fit, memo)
+        series.check_guards(settings, store.remembered_guards)
+        memo = overlay_home(settings, store.tree.root) / f"{_key(store, series, fit)}.json"
+        prepared = _recall(memo) or _prepare(store, series, fit, memo)
+        mark_in_use(Path(prepared.folder))
+        prune(memo.parent)
         settings.listener.note(f"{store.title}, patched as {prepared.fingerprint}")
     for warning in prepared.warnings:
         settings.listener.warn(warning)
     environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
     own_cache = settings.package.cache_root / "vpq" / prepared.fingerprint
     environment[settings.package.cache_variable] = str(own_cache)
-    return with_path_entry(environment, "PATH", interpreter_folder(settings))
+    return with_path_entry(environment | _ray_variables(), "PATH", interpreter_folder(settings))
+
+
+def _ray_variables() -> dict[str, str]:
+    """Ray calls one hook, and under `uv run` that is its own. So ours calls the one it replaces."""
+    earlier = os.environ.get(_RAY_HOOK)
+    if earlier == _OUR_HOOK:
+        return {}
+    uses_uv = os.environ.get(_RAY_UV_SWITCH, "1").lower() in ("1", "true")
+    hooks = {_RAY_HOOK: _OUR_HOOK, "_VPQ_RAY_HOOK": earlier or ""}
+    return hooks | {_RAY_UV_SWITCH: "0", "_VPQ_RAY_UV": "1" * (uses_uv and not earlier)}
 
 
 def _key(store: Store, series: Series, fit: FitOptions) -> str:
@@ -53,25 +73,19 @@ def _key(store: Store, series: Series, fit: FitOptions) -> str:
     return digest(ascii(key).encode())[:32]
 
 
-def _recall(store: Store, memo: Path) -> _Prepared | None:
-    tree = store.tree
+def _recall(memo: Path) -> _Prepared | None:
     with suppress(OSError, ValueError, TypeError):
         prepared = _Prepared(**json.loads(memo.read_bytes()))
-        times = prepared.folder_times.items()
-        is_current = (
-            os.path.isdir(prepared.folder)
-            and all(os.stat(f"{tree.root}/{path}").st_mtime_ns == time for path, time in times)
-            and all(digest_of(tree.read(path)) == known for path, known in prepared.digests.items())
-        )
-        return prepared if is_current else None
+        # A cleaner may put a folder's modification time back, but not the time of its last change.
+        if all(os.stat(path).st_ctime_ns == time for path, time in prepared.change_times.items()):
+            is_same = (digest_of(read_file(p)) == known for p, known in prepared.digests.items())
+            return prepared if all(is_same) else None
     return None
 
 
 def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prepared:
-    # A start that reuses its overlay is spared these imports.
+    # A start that reuses its overlay is spared loading the checks.
     from vpq.ship.gate import check_fit_to_ship
-    from vpq.ship.overlay import mirror
-    from vpq.upstream.cache import Cache
 
     stack, report = plan_push(store, series, fit)
     check_fit_to_ship(stack, report, fit.checks)
@@ -84,16 +98,21 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
         for patch in report.patches
         for note in patch.notes[:1]
     ]
+    # Files that are patched already are copied too, which leaves their old bytecode behind.
+    patched = [p for p in {*changes, *changed_files(report.patches)} if tree.package.contains(p)]
     try:
-        package = {path: file for path, file in changes.items() if tree.package.contains(path)}
-        made = mirror(Cache(store.settings.cache, store.listener), tree, package)
+        overlay = OverlayFolder(memo.parent, tree, {path: stack.top.read(path) for path in patched})
+        overlay.provide(store.listener)
         seen = (path for entry in stack.entries for path in entry.seen)
-        read = {*changes, *made.copied, *stack.originals, *seen}
-        digests = {path: digest_of(tree.read(path)) for path in read}
-        fingerprint = str(report.fingerprint)
-        prepared = _Prepared(str(made.folder), fingerprint, warnings, digests, made.folder_times)
+        read = {*patched, *overlay.copied, *stack.originals, *seen}
+        digests = {f"{tree.root}/{path}": digest_of(tree.read(path)) for path in read}
+        digests |= {f"{overlay.path}/{p}": digest(file.data) for p, file in overlay.files.items()}
+        folders = [f"{tree.root}/{folder}" for folder in overlay.tree_folders]
+        folders += (f"{overlay.path}/{folder}" for folder in overlay.folders())
+        times = {folder: os.stat(folder).st_ctime_ns for folder in folders}
+        prepared = _Prepared(str(overlay.path), str(report.fingerprint), warnings, digests, times)
         publish(memo, json.dumps(prepared._asdict()).encode())
     except OSError as error:
-        cause = f"can't write the overlay in {store.settings.cache}: {error.strerror}"
+        cause = f"can't write the overlay in {memo.parent}: {error.strerror}"
         raise Refusal(cause, "give --cache-dir a folder that you may write") from None
     return prepared

@@ -32,6 +32,8 @@ class Answer(NamedTuple):
     exit_code: int | None
     report: dict[str, Any]
     messages: tuple[str, ...]
+    # Head nodes often lack the package, and that blocks nothing.
+    installed: bool = True
 
     @property
     def fingerprint(self) -> str | None:
@@ -102,9 +104,12 @@ class _Cluster:
             self._ray.cancel(task)
             return silent._replace(messages=(f"no answer in {self._timeout:g} s",))
         try:
-            code, output, errors = self._ray.get(task)
+            result = self._ray.get(task)
         except self._ray.exceptions.RayError as error:
             return silent._replace(messages=(f"no answer: {type(error).__name__}",))
+        if result is None:
+            return silent._replace(exit_code=0, installed=False)
+        code, output, errors = result
         report = json.loads(output) if output.startswith("{") else {}
         return silent._replace(exit_code=code, report=report, messages=tuple(errors.splitlines()))
 

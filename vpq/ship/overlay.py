@@ -3,64 +3,100 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from vpq.settings import Listener
 from vpq.source import Files
 from vpq.text import File, digest, digest_of
 from vpq.tree import disk
-from vpq.tree.files import Tree
-from vpq.upstream.cache import Cache
+from vpq.tree.files import Tree, read_file
+from vpq.tree.lock import locked
 
 _BYTECODE = "__pycache__"
+# Modules of this folder that go into each overlay, under the name by which they are loaded there.
+_HOOKS = {"sitecustomize.py": "overlay_site.py", "_vpq_ray.py": "overlay_ray.py"}
 
 
-class Mirror(NamedTuple):
-    folder: Path
-    # What shows when it is out of date: the tree's folders, and the files that are copies.
-    folder_times: dict[str, int]
-    copied: list[str]
+class OverlayFolder:
+    def __init__(self, home: Path, tree: Tree, changes: Files) -> None:
+        """It is named by its content, so that a new series never changes a running server's."""
+        self._tree = tree
+        self.tree_folders, paths = _listing(tree.root, tree.package.name)
+        # Modules find their data by realpath(__file__), and a link would lead to the install.
+        data = [path for path in changes if not path.endswith(".py")]
+        modules = (path for path in paths if path.endswith(".py") and path not in changes)
+        self.copied = [
+            p for p in modules if any(d.startswith(f"{os.path.dirname(p)}/") for d in data)
+        ]
+        hooks = {
+            name: File(Path(__file__).with_name(own).read_bytes()) for name, own in _HOOKS.items()
+        }
+        files = {**{path: tree.read(path) for path in self.copied}, **changes, **hooks}
+        self.files = {path: file for path, file in files.items() if file}
+        # Compiled extensions look for their libraries beside the package.
+        libraries = [each.name for each in tree.root.glob(f"{tree.package.name}*.libs")]
+        self._linked = [path for path in (*paths, *libraries) if _source_of(path) not in files]
+        sources = [path for path in paths if _BYTECODE not in path]
+        content = sorted(
+            (path, digest_of(file), file and file.mode) for path, file in files.items()
+        )
+        self.path = home / digest(ascii((tree.root, sources, content)).encode())[:20] / "site"
+
+    def provide(self, listener: Listener) -> None:
+        """Build it, unless it is there and intact."""
+        disk.make_public_folders(self.path.parent)
+        with locked(self.path.parent, listener):
+            if self.path.exists():
+                if self._is_intact():
+                    return
+                listener.note(f"the overlay in {self.path} was changed; building it again")
+            draft, old = self.path.with_name("partial"), self.path.with_name("old")
+            for leftover in (draft, old):
+                disk.discard(leftover)
+            self._build(draft)
+            if self.path.exists():
+                self.path.rename(old)
+            draft.rename(self.path)
+            disk.discard(old)
+
+    def folders(self) -> list[str]:
+        return _listing(self.path, ".")[0]
+
+    def _is_intact(self) -> bool:
+        found = {path.removeprefix("./") for path in _listing(self.path, ".")[1]}
+        links = [path for path in self._linked if _BYTECODE not in path]
+        if {path for path in found if _BYTECODE not in path} != {*links, *self.files}:
+            return False
+        targets = ((f"{self.path}/{path}", f"{self._tree.root}/{path}") for path in links)
+        if not all(os.path.islink(link) and os.readlink(link) == to for link, to in targets):
+            return False
+        return all(read_file(self.path / path) == file for path, file in self.files.items())
+
+    def _build(self, draft: Path) -> None:
+        """Every folder is real, so that Python writes new bytecode here, not into the install."""
+        paths = (*self._linked, *self.files)
+        # If Python had to make these, the folders' times would no longer show tampering.
+        caches = {os.path.join(os.path.dirname(p), _BYTECODE) for p in paths if p.endswith(".py")}
+        for folder in caches | set(map(os.path.dirname, paths)):
+            disk.make_public_folders(draft / folder)
+        for path in self._linked:
+            os.symlink(f"{self._tree.root}/{path}", f"{draft}/{path}")
+        for path, file in self.files.items():
+            disk.create(f"{draft}/{path}", file)
+        disk.flush([f"{draft}/{path}" for path in self.files])
 
 
-def mirror(cache: Cache, tree: Tree, changes: Files) -> Mirror:
-    """Named by its content, so that a running server's overlay is never changed under it."""
-    times: dict[str, int] = {}
-    paths = list(_walk(tree.root, tree.package.name, times))
-    # Modules find their data by realpath(__file__), which a link would lead back to the install.
-    data = [path for path in changes if not path.endswith(".py")]
-    near_data = (p for p in paths if p.endswith(".py") and p not in changes)
-    copied = [p for p in near_data if any(d.startswith(os.path.dirname(p) + "/") for d in data)]
-    files = {**{path: tree.read(path) for path in copied}, **changes}
-    hook = File(Path(__file__).with_name("overlay_site.py").read_bytes())
-    files["sitecustomize.py"] = hook
-    sources = [path for path in paths if _BYTECODE not in path]
-    content = sorted((path, digest_of(file), file and file.mode) for path, file in files.items())
-    name = digest(ascii((tree.root, sources, content)).encode())[:20]
-    folder = cache.entry(f"overlays/{name}/site", lambda draft: _build(draft, tree, paths, files))
-    return Mirror(folder, times, copied)
+def _listing(root: Path, top: str) -> tuple[list[str], list[str]]:
+    """The folders under `top` that are not for bytecode, and all its files and links."""
+    entries = list(_walk(root, top))
+    folders = [path for path, is_folder in entries if is_folder and not path.endswith(_BYTECODE)]
+    return [top, *folders], sorted(path for path, is_folder in entries if not is_folder)
 
 
-def _walk(root: Path, folder: str, times: dict[str, int]) -> Iterator[str]:
-    if not folder.endswith(_BYTECODE):
-        times[folder] = os.stat(f"{root}/{folder}").st_mtime_ns
-    for entry in sorted(os.scandir(f"{root}/{folder}"), key=lambda each: each.name):
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(root, f"{folder}/{entry.name}", times)
-        else:
-            yield f"{folder}/{entry.name}"
-
-
-def _build(draft: Path, tree: Tree, paths: list[str], files: Files) -> None:
-    """Every folder is real, so that Python writes new bytecode here and not into the install."""
-    linked = [path for path in paths if _source_of(path) not in files]
-    written = {path: file for path, file in files.items() if file}
-    for folder in {os.path.dirname(path) for path in (*linked, *written)}:
-        os.makedirs(f"{draft}/{folder}", exist_ok=True)
-    # Compiled extensions look for their libraries beside the package.
-    for path in (*linked, *(each.name for each in tree.root.glob(f"{tree.package.name}*.libs"))):
-        os.symlink(f"{tree.root}/{path}", f"{draft}/{path}")
-    for path, file in written.items():
-        disk.create(f"{draft}/{path}", file)
-    disk.flush([f"{draft}/{path}" for path in written])
+def _walk(root: Path, folder: str) -> Iterator[tuple[str, bool]]:
+    for entry in list(os.scandir(f"{root}/{folder}")):
+        path, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
+        yield path, is_folder
+        yield from _walk(root, path) if is_folder else ()
 
 
 def _source_of(path: str) -> str:

@@ -1,0 +1,68 @@
+"""The folder that holds the overlays: choosing it, marking one as in use, and pruning the rest."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from vpq.errors import Refusal
+from vpq.settings import Settings
+from vpq.tree import disk
+
+_SYSTEM_CACHE = Path("/var/cache")
+_UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def overlay_home(settings: Settings, tree: Path) -> Path:
+    """Python ignores an entry of PYTHONPATH that it can't use, and would run the unpatched code."""
+    home = settings.cache / "v1/overlays"
+    # A command that root starts may go on as another user, who can read the tree but not /root.
+    if os.geteuid() == 0 and _is_public(tree) and not _is_public(home):
+        if _is_public(_SYSTEM_CACHE) and os.access(_SYSTEM_CACHE, os.W_OK):
+            return _SYSTEM_CACHE / "vpq/overlays"
+        hint = "give --cache-dir a folder that everyone may read"
+        settings.listener.warn(
+            f"a process that drops root can't read {home}, and runs unpatched; {hint}"
+        )
+    if os.pathsep in str(home):
+        cause = f"PYTHONPATH can't hold {home}, since it has a `{os.pathsep}`"
+        raise Refusal(cause, "give --cache-dir another folder")
+    return home
+
+
+def mark_in_use(overlay: Path) -> None:
+    """The command inherits this lock, so the overlay is never pruned under a server."""
+    descriptor = os.open(overlay, os.O_RDONLY)
+    os.set_inheritable(descriptor, True)
+    with suppress(OSError):  # The cache may be read-only, or on a file system with no locks.
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        os.utime(overlay.parent)
+
+
+def prune(home: Path) -> None:
+    """Delete the overlays, and the notes on them, that nothing has used for a month."""
+    for path in home.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _UNUSED_SECONDS and not _is_in_use(
+                path / "site"
+            ):
+                disk.discard(path)
+
+
+def _is_in_use(overlay: Path) -> bool:
+    if not overlay.is_dir():
+        return False
+    descriptor = os.open(overlay, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def _is_public(path: Path) -> bool:
+    """May anyone enter it? What is missing will be made so."""
+    return all(each.stat().st_mode & 0o001 for each in (path, *path.parents) if each.exists())

@@ -1,0 +1,69 @@
+"""Copied into each overlay as `_vpq_ray.py`, which `ray.init` calls through RAY_RUNTIME_ENV_HOOK.
+
+A Ray that is already running starts its workers with its own environment, not with the driver's.
+"""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+_OVERLAY = Path(__file__).parent
+# This leaves the environment as it is, unless the driver runs under `uv run`.
+_UV_HOOK = "ray._private.runtime_env.uv_runtime_env_hook"
+
+
+def hook(runtime_env: dict[str, Any] | None) -> dict[str, Any]:
+    if earlier := os.environ.get("_VPQ_RAY_HOOK"):
+        runtime_env = _load(earlier)(runtime_env)
+    elif os.environ.get("_VPQ_RAY_UV") and find_spec(_UV_HOOK):
+        runtime_env = _load(f"{_UV_HOOK}.hook")(runtime_env)
+    result = dict(runtime_env or {})
+    variables = dict(result.get("env_vars") or {})
+    variables["PYTHONPATH"] = f"{_OVERLAY}:{variables.get('PYTHONPATH', '${PYTHONPATH}')}"
+    setup = _worker_setup(result.get("worker_process_setup_hook"))
+    return result | {"env_vars": variables, "worker_process_setup_hook": setup}
+
+
+def _load(name: str) -> Any:
+    module, _, attribute = name.rpartition(".")
+    return getattr(import_module(module), attribute)
+
+
+def _worker_setup(earlier: Any) -> Any:
+    """Ray sends a nested function by value, so it also runs on a node that lacks the overlay."""
+    from hashlib import sha256
+
+    files = (path for path in _OVERLAY.glob("*/**/*") if path.is_file() and not path.is_symlink())
+    patched = {
+        path.relative_to(_OVERLAY).as_posix(): sha256(path.read_bytes()).hexdigest()
+        for path in files
+        if path.suffix != ".pyc"
+    }
+    earlier, overlay = _load(earlier) if isinstance(earlier, str) else earlier, str(_OVERLAY)
+
+    def setup() -> None:
+        unpatched = set()
+        for path, known in patched.items():
+            name, _, inside = path.partition("/")
+            if (spec := find_spec(name)) and spec.origin:
+                file = Path(spec.origin).parent / inside
+                if not file.is_file() or sha256(file.read_bytes()).hexdigest() != known:
+                    unpatched.add(name)
+
+        class RefuseUnpatched:
+            def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+                if name in unpatched:
+                    raise RuntimeError(
+                        f"vpq: the Ray node {os.uname().nodename} can't see {overlay}, so its "
+                        f"{name} is not patched; patch it with `vpq push -a --ray ADDRESS`"
+                    )
+
+        if unpatched:
+            sys.meta_path.insert(0, RefuseUnpatched())
+        if earlier:
+            earlier()
+
+    return setup
