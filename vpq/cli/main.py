@@ -11,7 +11,8 @@ import click
 
 from vpq import __version__
 from vpq.cli import terminal
-from vpq.errors import VpqError, explained
+from vpq.cli.options import SHARED_OPTIONS
+from vpq.errors import InputError, VpqError, explained
 
 # Each section of the help, with the module that each of its commands is in.
 SECTIONS = {
@@ -37,6 +38,16 @@ _MODULES = {name: module for section in SECTIONS.values() for name, module in se
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Shared options may come before the command, as git's do."""
+        takes_value = {
+            name: not option.is_flag for option in SHARED_OPTIONS for name in option.opts
+        }
+        at = 0
+        while at < len(args) and (name := args[at].partition("=")[0]) in takes_value:
+            at += 1 + (takes_value[name] and name == args[at])
+        return super().parse_args(ctx, [*args[at : at + 1], *args[:at], *args[at + 1 :]])
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -86,6 +97,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         return terminal.show_error(explained(error))
+    except RecursionError:
+        return terminal.show_error(InputError("some input is nested too deeply", "flatten it"))
     except Exception as error:
         if os.environ.get("VPQ_DEBUG"):
             raise
@@ -94,6 +107,12 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Patches name their files in UTF-8, and only a new Python can be told to do the same.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     # A command is short and makes next to no cycles, so collecting them is only a cost.
     gc.set_threshold(200_000)
     code = run()

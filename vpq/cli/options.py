@@ -118,5 +118,5 @@ def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list
     given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
     with suppress(VpqError, OSError):
         names = series(Settings(**given).with_defaults())
-        return [name for name in names if name.startswith(typed)]
+        return [name for name in names if name.startswith(typed) and name.isprintable()]
     return []
