@@ -138,14 +138,19 @@ def test_every_step_of_recovery(tmp_path, monkeypatch, name, journal, fault):
         return (tmp_path / "site/.vpq-journal").exists()
 
     committed = next(step for step in count(1) if crash(step))
-    for step in count(1):
+
+    def recover(step, fault):
         crash(committed + 1 if journal == ".vpq-journal" else committed - 1)
         assert (tmp_path / "site" / journal).exists()
         run_with_fault(command, step, fault)
-        is_recovered = not (tmp_path / "site" / journal).exists()
+        return not (tmp_path / "site" / journal).exists()
+
+    for step in count(1):
+        is_recovered = recover(step, fault)
         bench.assert_every_file_is_whole()
         bench.assert_recovers()
-        if is_recovered:
+        # A failed rename is tried again, so only a death shows that the recovery was over.
+        if is_recovered and recover(step, DEATH):
             break
     assert step > 2
 
