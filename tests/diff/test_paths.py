@@ -191,3 +191,9 @@ def test_renames_of_two_patches_in_a_row_stay_in_a_row(project):
 
 def test_a_path_that_is_too_deep(project):
     assert "folders deep" in refused(project, f"--- /dev/null\n+++ b/vllm/{'d/' * 1200}a.py\n{NEW}")
+
+
+def test_comments_and_imports_do_not_show_whose_file_it_is(project):
+    write(project.tree, {"vllm/utils.py": "# Licence\nimport os\n"})
+    patch = diff_of("lmcache/integration/vllm/utils.py", "# Licence\n", "import x\n# Licence\n")
+    refused(project, patch)

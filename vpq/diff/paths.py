@@ -14,6 +14,7 @@ from vpq.source import Source
 _MOST_FOLDERS = 100
 # What git and diff put before a path, as in `a/vllm/envs.py`.
 _LABELS = ("a", "b", "c", "i", "o", "w", "1", "2", ".", "")
+_COMMONPLACE = re.compile(r"#|import |from |logger = |\W*$")
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 
 
@@ -156,7 +157,19 @@ def _may_hold_the_tree(
         return above[-1] in _INSTALL_FOLDERS
     if len(above) <= 1 or above[0] == "" or _is_named_for(above[-1], source):
         return True
-    return not source.has_folder(source.package.name) or _evidence(reading, files, source)[0] > 0
+    if not source.has_folder(source.package.name):
+        return True
+    return any(_is_recognised(file, reading, source) for file in files if file.old_path)
+
+
+def _is_recognised(diff: FileDiff, reading: _Reading, source: Source) -> bool:
+    """Does the file have code that the diff shows? Any package has its comments and imports."""
+    paths = [reading(path) for path in diff.paths]
+    files = [source.read(path) for path in paths if source.covers(path) and not is_off_limits(path)]
+    file = next((each for each in files if each), None)
+    shown = {line.strip() for hunk in diff.hunks for line in (*hunk.old, *hunk.new)}
+    code = {line for line in shown if not _COMMONPLACE.match(line)}
+    return file is not None and (not diff.hunks or any(x.strip() in code for x in file.lines))
 
 
 def _evidence(reading: _Reading, files: Sequence[FileDiff], source: Source) -> tuple[int, int]:
