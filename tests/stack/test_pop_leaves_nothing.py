@@ -128,3 +128,17 @@ def test_a_rename_that_keeps_failing_is_rolled_back(installed, monkeypatch, stuc
     monkeypatch.setattr(os, "replace", replace)
     assert "nothing was changed" in installed("push", "-a", code=1).err
     assert contents(installed.tree) == before
+
+
+def test_a_patch_that_git_carried_into_a_renamed_file_is_named(clone):
+    git(clone.root / "upstream", "mv", "vllm/envs.py", "vllm/settings.py")
+    pull(clone, ENGINE)
+    assert "still in vllm/settings.py" in clone("pop", "-a", code=1).err
+
+
+def test_a_file_with_gits_conflict_marks_is_left_alone(clone):
+    write(clone.root / "upstream", {"vllm/envs.py": ENVS.replace("8000", "7000")})
+    pull(clone, ENGINE)
+    marked = clone.envs.read_text()
+    assert "still in vllm/envs.py" in clone("pop", "-a", code=1).err
+    assert clone.envs.read_text() == marked

@@ -28,6 +28,7 @@ def emptied(stack: Stack, replacement: Shipped | None, listener: Listener, force
         undone, stuck = _taken_out(
             stack, replacement.files(carried) if replacement.tree.is_git else {}
         )
+        stuck += _carried_elsewhere(stack, replacement) if replacement.tree.is_git else ()
         if stuck and not force:
             raise Refusal(
                 f"the pushed patches are still in {some(stuck)}, and can't be taken out cleanly",
@@ -46,6 +47,9 @@ def _taken_out(stack: Stack, shipped: Files) -> tuple[dict[str, File | None], li
     undone: dict[str, File | None] = {}
     stuck = []
     for path in shipped:
+        if any(line.startswith("<<<<<<< ") for line in _lines(stack.top.read(path))):
+            stuck.append(path)
+            continue
         undo, patched = _undo(stack, path)
         [diff], upstream = undo.files, transplant(undo, patched, Overlay(stack.top, shipped))
         merged = {hunk.number for hunk in upstream.hunks if hunk.status is Status.APPLIED}
@@ -58,6 +62,17 @@ def _taken_out(stack: Stack, shipped: Files) -> tuple[dict[str, File | None], li
         ):
             stuck.append(path)
     return undone, stuck
+
+
+def _carried_elsewhere(stack: Stack, replacement: Shipped) -> list[str]:
+    """Git takes a change along into a file that upstream has renamed."""
+    gone = [p for p, was in stack.originals.items() if was.digest and not stack.top.exists(p)]
+    added = {line for path in gone for line in _added_lines(stack, path)}
+    if not added:
+        return []
+    edited = replacement.tree.git.text("diff", "--name-only", "-z", "HEAD").split("\0")
+    shipped = replacement.files([path for path in edited if path and path not in stack.originals])
+    return [p for p, file in shipped.items() if added & _lines(stack.top.read(p)) - _lines(file)]
 
 
 def _has_patch(stack: Stack, path: str) -> bool:
