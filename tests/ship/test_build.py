@@ -114,3 +114,9 @@ def test_a_signal_reaches_the_build(source):
         assert [process.stdout.readline() for _ in range(2)][1] == b"up\n"
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 7
+
+
+def test_a_command_that_reverts_a_native_source(source):
+    source.set_series(a=CUDA)
+    revert = ("sed", "-i", "s/256/128/", source.tree / "csrc/kernel.cu")
+    assert "warning: the command changed csrc/kernel.cu" in source("prebuild", "--", *revert).err

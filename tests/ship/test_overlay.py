@@ -1,6 +1,7 @@
 """`run` says "patched" only of an overlay that is whole, and that the command can use."""
 
 import os
+import py_compile
 import shutil
 import subprocess
 import sys
@@ -40,9 +41,16 @@ def remove_a_link_and_restore_the_time(overlay):
     os.utime(overlay / "vllm/v1", ns=(times.st_atime_ns, times.st_mtime_ns))
 
 
+def plant_old_bytecode(overlay):
+    cached = overlay / f"vllm/__pycache__/envs.{sys.implementation.cache_tag}.pyc"
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    py_compile.compile("tree/vllm/envs.py", cached, doraise=True, invalidation_mode=unchecked)
+
+
 @pytest.mark.parametrize(
     "damage",
     [
+        plant_old_bytecode,
         sweep,
         shutil.rmtree,
         remove_a_link_and_restore_the_time,

@@ -1,6 +1,7 @@
 """What `verify` proves."""
 
 import os
+import py_compile
 import shutil
 import sys
 import zipfile
@@ -154,3 +155,12 @@ def test_a_push_into_an_install_says_to_restart_and_names_every_cache(installed,
     told = installed("push", env={"VLLM_CACHE_ROOT": tmp_path / "cache"}).err
     assert "restart" in told and "modelinfos" in told
     assert "restart" not in installed("push", "-a").err
+
+
+def test_bytecode_under_a_cache_prefix_goes_too(project, tmp_path):
+    cached = f"{tmp_path}/prefix{project.tree}/vllm/envs.{sys.implementation.cache_tag}.pyc"
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    py_compile.compile(project.envs, cached, invalidation_mode=unchecked)
+    project.set_series(a=PORT)
+    project("push", "-a", env={"PYTHONPYCACHEPREFIX": tmp_path / "prefix"})
+    assert not os.path.exists(cached)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vpq.commands.push import plan_push, save_push
 from vpq.errors import CommandFailed, InputError, Refusal, some
+from vpq.package.model import Package
 from vpq.process import run_command
 from vpq.report.report import Report, changed_files
 from vpq.settings import FitOptions, Listener, Settings
@@ -16,6 +17,8 @@ from vpq.ship import built, foresee
 from vpq.ship.gate import check_fit_to_ship
 from vpq.source import Files, Source
 from vpq.store.store import open_store
+from vpq.text import File, digest_of
+from vpq.tree.files import read_file
 from vpq.tree.identity import written_version
 from vpq.tree.locate import locate
 from vpq.versions import known_version, patched_version
@@ -63,6 +66,8 @@ def build(settings: Settings, prebuilt: Prebuilt, command: Sequence[str], checks
         raise CommandFailed(code, f"{command[0]} failed with exit code {code}")
     if not checks:
         return
+    if undone := [p for p, file in prebuilt.patched.items() if _is_undone(package, tree, p, file)]:
+        settings.listener.warn(f"the command changed {some(undone)}, so the build may lack a patch")
     after = built.wheels_near(package, tree, command)
     wheels = [wheel for wheel, time in after.items() if before.get(wheel) != time]
     hint = "see what the build leaves out or reuses, such as an old build/ folder"
@@ -76,6 +81,11 @@ def build(settings: Settings, prebuilt: Prebuilt, command: Sequence[str], checks
         settings.listener.note(f"checked {wheel}")
     if not wheels:
         _check_install(settings, prebuilt, hint)
+
+
+def _is_undone(package: Package, tree: Path, path: str, patched: File | None) -> bool:
+    """A wheel shows what became of Python, but not which sources were compiled."""
+    return package.needs_build(path) and digest_of(read_file(tree / path)) != digest_of(patched)
 
 
 def _check_install(settings: Settings, prebuilt: Prebuilt, hint: str) -> None:
@@ -92,7 +102,7 @@ def _check_install(settings: Settings, prebuilt: Prebuilt, hint: str) -> None:
                 )
             settings.listener.note(f"checked the install in {tree.root}")
             return
-    settings.listener.note("found no new wheel to check; run `vpq verify` on what was built")
+    settings.listener.warn("found no new wheel to check; run `vpq verify` on what was built")
 
 
 def _pin(settings: Settings, tree: Source, report: Report, local: str | None) -> dict[str, str]:

@@ -13,11 +13,12 @@ from vpq.process import with_path_entry
 from vpq.report.outcome import CONFLICT
 from vpq.report.report import changed_files
 from vpq.series.folder import Series
-from vpq.settings import FitOptions, Settings
+from vpq.settings import FitOptions, Listener, Settings
 from vpq.ship.overlay import OverlayFolder
 from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
 from vpq.store.store import Store, open_store
 from vpq.text import digest, digest_of
+from vpq.tree.bytecode import stale_bytecode
 from vpq.tree.disk import publish
 from vpq.tree.files import read_file
 from vpq.tree.identity import stamp_of
@@ -46,6 +47,9 @@ def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
         prepared = _recall(memo) or _prepare(store, series, fit, memo)
         mark_in_use(Path(prepared.folder))
         prune(memo.parent)
+        for stale in stale_bytecode(prepared.digests, Listener()):
+            if stale.startswith(f"{prepared.folder}/"):
+                os.unlink(stale)
         settings.listener.note(f"{store.title}, patched as {prepared.fingerprint}")
     for warning in prepared.warnings:
         settings.listener.warn(warning)

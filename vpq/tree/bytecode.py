@@ -20,10 +20,12 @@ def bytecode_of(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         if path.endswith(".py"):
             folder, name = os.path.split(path)
             modules[f"{folder}/__pycache__"][name.partition(".")[0]] = path
+            if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
+                modules[f"{prefix}/{folder}"][name.partition(".")[0]] = path
     for cache, sources in modules.items():
         if os.path.isdir(cache) and not os.path.islink(cache):
             for name in sorted(os.listdir(cache)):
-                if source := sources.get(name.partition(".")[0]):
+                if ".pyc" in name and (source := sources.get(name.partition(".")[0])):
                     yield source, f"{cache}/{name}"
 
 
