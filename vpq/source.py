@@ -1,6 +1,7 @@
 """Read-only access to a package's files: a tree, a release, or either with changes on top."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from vpq.package.model import Package
 from vpq.text import File
@@ -36,6 +37,10 @@ class Source:
     def has_beside(self, path: str) -> bool:
         """Is there a file or folder at this path outside the package, covered or not?"""
         return False
+
+    def folder(self) -> Path | None:
+        """A folder on disk that holds the package's Python as it is here, if one can be had."""
+        return None
 
     def python_files(self) -> list[str]:
         return [p for p in self.paths() if self.package.contains(p) and p.endswith(".py")]

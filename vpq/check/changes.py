@@ -1,6 +1,7 @@
 """Checking patched files for the problems that the patch brought."""
 
 from collections import Counter
+from collections.abc import Container
 
 from vpq.check.diagnostic import Diagnostic
 from vpq.check.files import problems_in
@@ -11,7 +12,9 @@ from vpq.syntax.outline import is_python
 from vpq.text import File
 
 
-def check_changes(before: Source, changes: Files) -> list[Diagnostic]:
+def check_changes(
+    before: Source, changes: Files, accepted: Container[str] = ()
+) -> list[Diagnostic]:
     after = Overlay(before, changes)
     found: list[Diagnostic] = []
     for path, new in changes.items():
@@ -23,7 +26,7 @@ def check_changes(before: Source, changes: Files) -> list[Diagnostic]:
             problems -= Counter(problems_in(path, old))
         found += (each._replace(path=path) for each in problems)
         found += missing_imports(path, old, new, after) if is_python(path) else ()
-    return found
+    return [each for each in found if each.name not in accepted]
 
 
 def _changed_functions_pass(path: str, old: File, new: File, after: Source) -> bool:

@@ -40,9 +40,18 @@ class Diagnostic(NamedTuple):
     path: str = ""
 
     @property
+    def name(self) -> str | None:
+        """What an Accept header calls it, if one can waive it."""
+        is_named = isinstance(self.kind, Problem) and self.kind is not Problem.SYNTAX
+        return str(self.values[0]).rpartition(".")[2] if is_named and self.values else None
+
+    @property
+    def words(self) -> str:
+        return str(self.kind.value).format(*self.values)
+
+    @property
     def message(self) -> str:
-        text = self.kind.value.format(*self.values)
-        return f"the result {text}" if isinstance(self.kind, Problem) else text
+        return f"the result {self.words}" if isinstance(self.kind, Problem) else self.words
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message

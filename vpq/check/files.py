@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pyflakes import checker, messages
 
 from vpq.check.diagnostic import Diagnostic, Problem
+from vpq.syntax.context import is_evaluated, nodes_around
 from vpq.syntax.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
 from vpq.syntax.python import DEFINITIONS
 from vpq.text import File, decode
@@ -79,11 +80,17 @@ def _python_problems(path: str, file: File) -> Iterator[Diagnostic]:
         yield Diagnostic(Problem.SYNTAX, (reason,))
         return
     for message in found:
-        if isinstance(message, _NAME_PROBLEMS):
+        if isinstance(message, _NAME_PROBLEMS) and _is_run(message, tree, file):
             yield Diagnostic(Problem.UNDEFINED_NAME, message.message_args[:1])
     for body in _bodies(tree.body):
         for name in _repeated(_defined(body)):
             yield Diagnostic(Problem.DEFINED_TWICE, (name,))
+
+
+def _is_run(message: messages.Message, tree: ast.Module, file: File) -> bool:
+    line = b"".join(file.data.splitlines()[message.lineno - 1 : message.lineno])
+    column = len(line[: message.col].decode(errors="replace")) + 1
+    return is_evaluated(tree, nodes_around(tree, file.data, message.lineno, column))
 
 
 def _bodies(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:

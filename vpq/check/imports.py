@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from vpq.check.diagnostic import Diagnostic, Problem
 from vpq.source import Source
+from vpq.syntax.context import is_caught, is_evaluated
 from vpq.syntax.python import DEFINITIONS, parse_or_none
 from vpq.text import File
 
@@ -32,20 +33,24 @@ def _module(source: Source, stem: str) -> File | None:
 
 
 def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
-    """What a file imports, leaving out attempts that it guards with `try`."""
+    """What a file imports when it runs, leaving out attempts that may fail."""
     tree = parse_or_none(file.data) if file else None
     found = set()
-    pending: list[ast.AST] = [tree] if tree else []
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Import):
+    pending: list[list[ast.AST]] = [[tree]] if tree else []
+    while tree and pending:
+        around = pending.pop()
+        node = around[-1]
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            children = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr))
+            pending += ([*around, child] for child in children)
+        elif is_caught(around, "ImportError") or not is_evaluated(tree, around):
+            continue
+        elif isinstance(node, ast.Import):
             found |= {(alias.name, "") for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
+        else:
             package = path.split("/")[: -node.level] if node.level else []
             module = ".".join([*package, *filter(None, [node.module])])
             found |= {(module, alias.name.strip("*")) for alias in node.names}
-        elif not (isinstance(node, ast.Try) and node.handlers):
-            pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr))
     return found
 
 

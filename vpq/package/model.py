@@ -23,6 +23,15 @@ class NativeBuild(NamedTuple):
     required_by: tuple[str, ...] = ()
 
 
+class DormantPart(NamedTuple):
+    """Code that releases still ship, but no longer run by default."""
+
+    name: str
+    title: str
+    since: str
+    paths: tuple[str, ...]
+
+
 class Package(NamedTuple):
     # As it is imported, and as it is shown to users.
     name: str
@@ -48,6 +57,11 @@ class Package(NamedTuple):
     # The variable that moves the package's cache, and the parts of that which outlive a patch.
     cache_variable: str
     stale_caches: tuple[str, ...]
+    # For the type checker: stubs of dependencies by path, and the modules whose `__getattr__`
+    # serves only the names that they declare.
+    stubs: tuple[tuple[str, str], ...]
+    closed_modules: tuple[str, ...]
+    dormant: tuple[DormantPart, ...]
 
     @property
     def folder(self) -> str:

@@ -1,12 +1,42 @@
 """vLLM's profile. No other module knows anything that is particular to vLLM."""
 
-from vpq.package.model import NativeBuild, Package
+from vpq.package.model import DormantPart, NativeBuild, Package
+from vpq.package.vllm_stubs import STUBS
 
 _ON = "(?!0$|false$).+"
 _PRECOMPILED = (
     ("VLLM_USE_PRECOMPILED", _ON, None),
     ("VLLM_USE_PRECOMPILED", ".+", "0.10.0"),  # Even `0` turns it on there.
     ("VLLM_PRECOMPILED_WHEEL_LOCATION", ".+", None),
+)
+_V0_ENGINE = DormantPart(
+    name="v0-engine",
+    title="the V0 engine",
+    since="0.8.0",
+    paths=(
+        "vllm/core/",
+        "vllm/engine/async_llm_engine.py",
+        "vllm/engine/llm_engine.py",
+        "vllm/engine/multiprocessing/",
+        "vllm/spec_decode/",
+        "vllm/worker/cache_engine.py",
+        "vllm/worker/model_runner.py",
+        "vllm/worker/worker.py",
+    ),
+)
+_OLD_RUNNER = DormantPart(
+    name="old-model-runner",
+    title="the old model runner",
+    since="0.29.0",
+    paths=(
+        "vllm/v1/sample/metadata.py",
+        "vllm/v1/sample/rejection_sampler.py",
+        "vllm/v1/sample/sampler.py",
+        "vllm/v1/spec_decode/eagle.py",
+        "vllm/v1/spec_decode/llm_base_proposer.py",
+        "vllm/v1/worker/gpu_input_batch.py",
+        "vllm/v1/worker/gpu_model_runner.py",
+    ),
 )
 
 VLLM = Package(
@@ -34,4 +64,7 @@ VLLM = Package(
     ),
     cache_variable="VLLM_CACHE_ROOT",
     stale_caches=("torch_compile_cache", "modelinfos"),
+    stubs=STUBS,
+    closed_modules=("vllm/envs.py",),
+    dormant=(_V0_ENGINE, _OLD_RUNNER),
 )

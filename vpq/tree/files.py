@@ -84,6 +84,9 @@ class Tree(Source):
     def has_folder(self, path: str) -> bool:
         return self.covers(f"{path}/") and (self.root / path).is_dir()
 
+    def folder(self) -> Path:
+        return self.root
+
     def has_beside(self, path: str) -> bool:
         return not self.package.contains(f"{path}/") and os.path.exists(self.root / path)
 

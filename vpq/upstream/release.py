@@ -38,6 +38,20 @@ class ReleaseSource(Source):
     def paths(self) -> Iterable[str]:
         return self.installed.paths()
 
+    def folder(self) -> Path | None:
+        wheel = self._index.release(self._version).wheel
+        if wheel is None:
+            return self.unpacked.root
+
+        def write(draft: Path) -> None:
+            paths = [path for path in self.paths() if path.endswith((".py", ".pyi"))]
+            self.prefetch(paths)
+            for path, file in zip(paths, map(self.read, paths), strict=True):
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                (draft / path).write_bytes(file.data if file else b"")
+
+        return self._index.cache.entry(f"python/{wheel.key}/source", write)
+
     def prefetch(self, paths: Iterable[str]) -> None:
         self.installed.prefetch(paths)
 

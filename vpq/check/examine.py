@@ -1,0 +1,61 @@
+"""What a change breaks: the faults that are there with it, and not without it."""
+
+import sys
+from collections.abc import Callable, Iterator
+
+from vpq.check.affected import affected_files, alterations
+from vpq.check.faults import faults_in
+from vpq.check.finding import Fault, Finding, Kind
+from vpq.check.judge import judged
+from vpq.check.program import Program
+from vpq.source import Files
+
+# The base with the same change on it, and the files that it changes there.
+PatchedBase = tuple[Program, list[str]]
+
+
+def examine(
+    before: Program, changes: Files, base: Callable[[], PatchedBase | None]
+) -> Iterator[Finding]:
+    """The base is asked for only if there is a fault to compare."""
+    after = before.with_changes(changes)
+    changed = [path for path in changes if path.endswith(".py")]
+    for path in changed:
+        if after.module(path) is None:
+            python = "Python {}.{}".format(*sys.version_info)
+            message = f"is not checked, since vpq's {python} can't parse it"
+            yield Finding(Kind.UNCHECKED, path, path, (), message)
+    readable = (path for path in changed if after.module(path))
+    altered = {each for p in readable for each in alterations(p, before.module(p), after.module(p))}
+    faults = faults_in(after, sorted({*changed, *affected_files(after, altered)}))
+    upstreams = {(f.path, f.identity) for f in _alike(faults, before, {f.path for f in faults})}
+    # The first use in a file stands for the others.
+    faults = list({(f.path, f.identity): f for f in reversed(faults)}.values())[::-1]
+    if faults := [f for f in faults if (f.path, f.identity) not in upstreams]:
+        yield from _against_base(faults, after, base())
+
+
+def _against_base(
+    faults: list[Fault], program: Program, patched_base: PatchedBase | None
+) -> Iterator[Finding]:
+    if patched_base is None:
+        yield from (finding for fault in faults for finding in judged(fault, program, None))
+        return
+    base, changed = patched_base
+    paths = {fault.path for fault in faults}
+    # Code that has moved to another file had its faults in one of the changed ones.
+    paths |= {path for path in changed if path.endswith(".py") and path not in program.layers[1]}
+    old = {fault.identity for fault in _alike(faults, base, paths)}
+    for fault in faults:
+        is_new = fault.identity not in old
+        for finding in judged(fault, program, base if is_new else None):
+            yield finding._replace(is_new=is_new)
+
+
+def _alike(faults: list[Fault], other: Program, paths: set[str]) -> Iterator[Fault]:
+    """The same faults in another program. An override whose types alone are off there is none."""
+    wanted = {fault.identity for fault in faults}
+    for fault in faults_in(other, sorted(paths)):
+        is_override = fault.kind is Kind.OVERRIDE
+        if fault.identity in wanted and (not is_override or any(judged(fault, other, None))):
+            yield fault

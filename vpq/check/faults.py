@@ -1,0 +1,143 @@
+"""The faults in some files of a program: those of ty's complaints that mean a crash."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from vpq.check.duplicates import duplicates_in
+from vpq.check.finding import Fault, Kind
+from vpq.check.program import Program
+from vpq.check.ty import Complaint, complaints
+from vpq.syntax.context import depends_on_version, is_caught, is_evaluated, nodes_around
+from vpq.syntax.signature import FUNCTIONS, callee_of
+
+_KINDS = {
+    "missing-attribute": Kind.ATTRIBUTE,
+    "missing-module-member": Kind.IMPORT,
+    "import-not-found": Kind.IMPORT,
+    "missing-argument": Kind.CALL,
+    "unknown-argument": Kind.CALL,
+    "too-many-positional-arguments": Kind.CALL,
+    "parameter-already-assigned": Kind.CALL,
+    "positional-only-parameter-as-kwarg": Kind.CALL,
+    "invalid-assignment": Kind.UNPACKING,
+    "incompatible-method-override": Kind.OVERRIDE,
+    "lost-keyword-for-regular-parameter": Kind.OVERRIDE,
+    "abstract-class-instantiation": Kind.ABSTRACT,
+}
+_RAISES = {Kind.ATTRIBUTE: "AttributeError", Kind.CALL: "TypeError", Kind.UNPACKING: "ValueError"}
+_QUOTED = re.compile("`([^`]*)`")
+
+
+def faults_in(program: Program, paths: Iterable[str]) -> list[Fault]:
+    modules = {path: module for path in paths if (module := program.module(path)) and module.body}
+    texts = {path: program.text(path) + _probes(module) for path, module in modules.items()}
+    found = [f for p, module in modules.items() for f in duplicates_in(p, module, program.text(p))]
+    for path in modules:
+        stem = path.removesuffix(".py")
+        if program.source.exists(f"{stem}/__init__.py"):
+            found.append(Fault(Kind.HIDDEN, stem.rpartition("/")[2], path, (1,), detail=f"{stem}/"))
+    for complaint in complaints(program, texts, _KINDS) if texts else ():
+        if complaint.rule in _KINDS and complaint.path in modules:
+            found += _faults(complaint, modules[complaint.path], program)
+    return found
+
+
+def _probes(module: ast.Module) -> bytes:
+    """ty sees a missing abstract method only in a call, and registries make theirs out of sight."""
+    classes = (node for node in module.body if isinstance(node, ast.ClassDef) and node.bases)
+    return "".join(f"\n\nlambda: {each.name}()" for each in classes).encode()
+
+
+def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Iterator[Fault]:
+    kind, quoted = _KINDS[complaint.rule], _QUOTED.findall(complaint.message)
+    fault = Fault(kind, "", complaint.path, (complaint.line,))
+    if kind is Kind.ABSTRACT:
+        for node in module.body:
+            if isinstance(node, ast.ClassDef) and node.name == quoted[0]:
+                said = "".join(re.findall(r"\^ .*", complaint.body))
+                methods = ", ".join(_QUOTED.findall(said)) or "methods of its bases"
+                yield fault._replace(name=node.name, lines=(node.lineno,), detail=methods)
+        return
+    around = nodes_around(module, program.text(complaint.path), complaint.line, complaint.column)
+    if not around or not is_evaluated(module, around):
+        return
+    is_doubtful = depends_on_version(around)
+    if kind in _RAISES:
+        is_doubtful |= complaint.is_of_one_variant or is_caught(around, _RAISES[kind])
+    fault = fault._replace(is_doubtful=is_doubtful, declared_at=next(iter(complaint.related), None))
+    if kind is Kind.ATTRIBUTE:
+        yield from _attribute(fault, complaint.message, around)
+    elif kind is Kind.IMPORT and not is_caught(around, "ImportError"):
+        yield from _import(fault, quoted, program)
+    elif kind is Kind.CALL:
+        yield from _call(fault, complaint, around)
+    elif kind is Kind.UNPACKING and "values to unpack" in complaint.message:
+        value = getattr(next(n for n in around[::-1] if isinstance(n, ast.stmt)), "value", None)
+        if isinstance(value, ast.Call):
+            yield fault._replace(name=callee_of(value), code=ast.unparse(value.func))
+    elif kind is Kind.OVERRIDE and isinstance(method := around[-1], FUNCTIONS):
+        lines = tuple(range(method.lineno, method.body[0].lineno + 1))
+        owners = (_enclosing_class(around),)
+        yield fault._replace(name=method.name, lines=lines, owners=owners)
+
+
+def _attribute(fault: Fault, message: str, around: list[ast.AST]) -> Iterator[Fault]:
+    quoted = _QUOTED.findall(message)
+    name, written = quoted[:2] if message.startswith("Unresolved") else quoted[1::-1]
+    near = (*around, *ast.walk(around[-1]))
+    nodes = (node for node in near if isinstance(node, ast.Attribute) and node.attr == name)
+    if (node := next(nodes, None)) and (owners := _owners(written, _enclosing_class(around))):
+        is_assigned = isinstance(node.ctx, ast.Store) and not any(
+            isinstance(each, ast.AugAssign) for each in around
+        )
+        kind = Kind.ASSIGNMENT if is_assigned else Kind.ATTRIBUTE
+        yield fault._replace(kind=kind, name=name, code=ast.unparse(node), owners=owners)
+
+
+def _owners(written: str, enclosing_class: str) -> tuple[str, ...]:
+    """The classes or the module in a type, as ty writes it."""
+    if written.startswith("<super") or "Self@" in written:
+        return (enclosing_class,)
+    if named := re.findall(r"<(?:class|module) '([\w.]+)", written):
+        return tuple(named)
+    plain = re.sub(r"\btype\[([\w.]+)\]", r"\1", written)
+    while "[" in plain and (shorter := re.sub(r"\[[^][]*\]", "", plain)) != plain:
+        plain = shorter
+    return tuple(sorted(set(re.findall(r"(?<![~\w.])[\w.]+", plain)) - {"None"}))
+
+
+def _import(fault: Fault, quoted: list[str], program: Program) -> Iterator[Fault]:
+    module, *member = quoted[:2]
+    if module.startswith("."):
+        level = len(module) - len(module.lstrip("."))
+        module = ".".join([*fault.path.split("/")[:-level], module[level:]]).rstrip(".")
+    whole = ".".join([module, *member])
+    path, package = whole.replace(".", "/"), program.package
+    if package.contains(path) and not re.match(package.built_modules, path):
+        owner, _, name = whole.rpartition(".")
+        yield fault._replace(name=name, code=whole, owners=(owner,))
+
+
+def _call(fault: Fault, complaint: Complaint, around: list[ast.AST]) -> Iterator[Fault]:
+    calls = [node for node in around if isinstance(node, ast.Call)]
+    is_in_text = isinstance(around[-1], ast.JoinedStr)
+    if is_in_text:
+        calls += (node for node in ast.walk(around[-1]) if isinstance(node, ast.Call))
+    if is_in_text or complaint.rule == "missing-argument":
+        # Every call of a chain starts in the same place. The message names any but a class's.
+        words = re.findall(r"\w+", " ".join(_QUOTED.findall(complaint.message)[-1:]))
+        calls = [call for call in calls if callee_of(call) in words[-1:]] or calls
+    else:
+        calls = [call for call in calls if call.func not in around]
+    if calls:
+        call, detail = calls[-1], re.split(r" (?:of|to) |: ", complaint.message)[0]
+        lines = (complaint.line, *range(call.lineno, (call.end_lineno or 0) + 1))
+        detail = detail[0].lower() + detail[1:].replace("`", "")
+        yield fault._replace(
+            name=callee_of(call), lines=lines, code=ast.unparse(call.func), detail=detail
+        )
+
+
+def _enclosing_class(around: list[ast.AST]) -> str:
+    return next((node.name for node in around[::-1] if isinstance(node, ast.ClassDef)), "")

@@ -1,0 +1,81 @@
+"""What the checks of a whole series find: first as bare faults, then judged and put into words."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    ATTRIBUTE = "attribute"
+    ASSIGNMENT = "assignment"
+    IMPORT = "import"
+    CALL = "call"
+    UNPACKING = "unpacking"
+    OVERRIDE = "override"
+    ABSTRACT = "abstract"
+    DUPLICATE = "duplicate"
+    REPEATED = "repeated"
+    HIDDEN = "hidden"
+    NAME = "name"
+    NO_EFFECT = "no-effect"
+    UNCHECKED = "unchecked"
+
+
+class Fault(NamedTuple):
+    """Something that is wrong in one program, whoever caused it."""
+
+    kind: Kind
+    # The attribute, callee, method or key. An Accept header waives a finding by this name.
+    name: str
+    path: str
+    # The first is the line to show. A patch that added any of them is to blame.
+    lines: tuple[int, ...]
+    # The code as it is written, and what the checker says of it.
+    code: str = ""
+    detail: str = ""
+    # The classes or the module that should have the name.
+    owners: tuple[str, ...] = ()
+    # The file and line of the function that a call or an override does not fit.
+    declared_at: tuple[str, int] | None = None
+    # It is under a handler or a test of the version, or holds for only one type of a union.
+    is_doubtful: bool = False
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What stays the same when the code moves."""
+        is_call = self.kind in (Kind.CALL, Kind.REPEATED)
+        return self.kind, self.name, self.owners, self.detail if is_call else ""
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    name: str
+    path: str
+    lines: tuple[int, ...]
+    message: str
+    # The code is wrong if it runs. Anything less is only ever a warning.
+    is_certain: bool = False
+    # The patch did not have it on its base. None if that is not known.
+    is_new: bool | None = None
+    # The rest is known once it is traced to a patch.
+    patch: str = ""
+    # A patch that is left out, and that would supply the name.
+    needs: str | None = None
+    is_conflict: bool = False
+
+    def __str__(self) -> str:
+        place = ":".join(map(str, (self.path, *self.lines[:1])))
+        needs = f"; it needs {self.needs}, which is left out" if self.needs else ""
+        return f"{place} {self.message}{needs}".lstrip()
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "kind": self.kind.value,
+            "name": self.name,
+            "file": self.path or None,
+            "line": self.lines[0] if self.lines else None,
+            "message": str(self),
+            "certain": self.is_certain,
+            "new": self.is_new,
+            "needs": self.needs,
+            "conflict": self.is_conflict,
+        }

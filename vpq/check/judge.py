@@ -1,0 +1,126 @@
+"""Deciding how sure a fault is, and saying what upstream did where that is evident."""
+
+import ast
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from vpq.check.finding import Fault, Finding, Kind
+from vpq.check.program import Program
+from vpq.syntax.python import bound_names
+from vpq.syntax.signature import Signature, arguments_of, function_at
+
+_SET_FROM_OUTSIDE = (
+    r"""(?<!self)\.{}\s*=[^=]|(?:setattr|register_\w+|add_module)\([^()]*["']{}["']"""
+)
+_DECLARED = r"def {}\b|self\.{}\s*(?::[^=\n]*)?=[^=]|\n +{}\s*[:=]"
+_LIKENESS_OF_NEW_NAME = 0.6
+
+
+def judged(fault: Fault, program: Program, base: Program | None) -> Iterator[Finding]:
+    """`base` is given only if the fault is not there. A fault may turn out to be none."""
+    for message, is_certain in _verdict(fault, program, base):
+        is_certain &= not fault.is_doubtful
+        if is_certain or base:
+            yield Finding(fault.kind, fault.name, fault.path, fault.lines, message, is_certain)
+
+
+def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
+    match fault.kind:
+        case Kind.ATTRIBUTE | Kind.ASSIGNMENT | Kind.IMPORT:
+            yield from _missing(fault, program, base)
+        case Kind.CALL:
+            callee = _declared(fault, program)
+            takes = f"; it {'now ' * bool(base)}takes {callee}" if callee else ""
+            yield f"calls {fault.code}: {fault.detail}{takes}", True
+        case Kind.OVERRIDE:
+            yield from _override(fault, program)
+        case Kind.UNPACKING:
+            yield f"unpacks another number of values than {fault.code} returns", bool(base)
+        case Kind.ABSTRACT:
+            # Only a class that could be made on the base is known not to be abstract by design.
+            if base and base.classes(fault.name):
+                yield f"has the class {fault.name}, which lacks the abstract {fault.detail}", True
+        case Kind.DUPLICATE:
+            is_by_design = "the value" in fault.detail and not base
+            yield f"has {fault.detail} twice; see line {fault.lines[1]}", not is_by_design
+        case Kind.HIDDEN:
+            yield f"can't be imported, since the package {fault.detail} has its name", True
+        case Kind.REPEATED:
+            yield f"repeats line {fault.lines[1]} in {fault.name}: {fault.code}", bool(base)
+
+
+def _missing(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
+    name, verb = fault.name, {Kind.ATTRIBUTE: "reads", Kind.ASSIGNMENT: "sets"}.get(fault.kind)
+    owners = [each if program.path_of(each) else each.rpartition(".")[2] for each in fault.owners]
+    owners = list(fault.owners) if fault.kind is Kind.IMPORT else owners
+    had = next((each for each in owners if base and name in base.members(each)), None)
+    used = f"{verb} {fault.code}" if verb else f"imports {name}"
+    start = f"{used}, which {had or ' or '.join(owners)}"
+    if base and had:
+        then, now = base.version or "the base", program.version or "this tree"
+        message = f"{start} had in {then} and lacks in {now}{_new_name(had, name, base, program)}"
+        yield message, not _a_subclass_has(owners, name, program)
+    elif fault.kind is Kind.IMPORT or (
+        fault.kind is Kind.ATTRIBUTE and not _may_be_supplied(owners, name, program)
+    ):
+        yield f"{start} lacks", True
+
+
+def _new_name(owner: str, name: str, base: Program, program: Program) -> str:
+    if program.path_of(owner) or base.path_of(owner):
+        homes = list(program.files_with(name, r"(?m)^(?:(?:async )?def|class) {}\b"))
+        if len(homes) == 1:
+            return f"; it is now in {homes[0]}"
+    added = sorted(program.members(owner) - base.members(owner))
+    alike = get_close_matches(name, added, 2, _LIKENESS_OF_NEW_NAME)
+    is_swap = len(added) == len(base.members(owner) - program.members(owner)) == 1
+    # An attribute is not renamed into a private method, nor a constant into a function.
+    is_swap = is_swap and len({(each.isupper(), each[0] == "_") for each in (name, *added)}) == 1
+    return f"; perhaps now called {(alike or added)[0]}" if len(alike) == 1 or is_swap else ""
+
+
+def _may_be_supplied(owners: list[str], name: str, program: Program) -> bool:
+    """Of a class from outside the package, too little is known to say that it is not."""
+    if not all(program.path_of(each) or program.classes(each) for each in owners):
+        return True
+    modules = filter(None, map(program.path_of, owners))
+    if any(re.search(rf"""["']{name}["']""".encode(), program.text(path)) for path in modules):
+        return True
+    is_set = any(program.files_with(name, _SET_FROM_OUTSIDE))
+    return is_set or _a_subclass_has(owners, name, program)
+
+
+def _a_subclass_has(owners: list[str], name: str, program: Program) -> bool:
+    """A value's declared class may be only a base of its real one."""
+    paths = set(program.files_with(name, _DECLARED))
+    heirs = {heir for heir, path in program.descendants(owners) if path in paths}
+    return any(name in bound_names(each) for heir in heirs for each in program.classes(heir))
+
+
+def _declared(fault: Fault, program: Program) -> Signature | None:
+    path, line = fault.declared_at or ("", 0)
+    function = function_at(program.module(path), line) if path in program.texts else None
+    return Signature.of(function) if function else None
+
+
+def _override(fault: Fault, program: Program) -> Iterator[tuple[str, bool]]:
+    """ty also objects to an override's types. Only its parameters can make a call fail."""
+    method = function_at(program.module(fault.path), fault.lines[0])
+    if method is None or (inherited := _declared(fault, program)) is None:
+        return
+    own, where = Signature.of(method), f"{fault.owners[0]}.{fault.name}"
+    required = [name for name in inherited.positional if name in inherited.required]
+    plainest = len(required), set(inherited.required).difference(required)
+    if own.extends(inherited):
+        return
+    calls = [call for call in _calls_of(fault.name, program) if inherited.accepts(*call)]
+    if not all(own.accepts(*call) for call in calls or [plainest]):
+        yield f"has {where}{own}, but its base and callers have {inherited}", True
+
+
+def _calls_of(method: str, program: Program) -> Iterator[tuple[int, set[str]]]:
+    for module in filter(None, map(program.module, program.files_with(f".{method}(", "{}"))):
+        for node in ast.walk(module):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == method:
+                yield from filter(None, [arguments_of(node)])
