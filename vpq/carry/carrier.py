@@ -15,13 +15,16 @@ from vpq.series.folder import stored
 from vpq.series.headers import with_moved_paths
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
+from vpq.settings import Listener
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import moved_conditions
 from vpq.stack.evaluate import Checks, Rules
+from vpq.stack.move import Move
 from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
+from vpq.stack.review import Review
 from vpq.stack.select import select
-from vpq.stack.stack import Stack
+from vpq.stack.stack import Entry, Stack
 from vpq.text import decode, encode
 
 
@@ -42,15 +45,23 @@ class HeaderMisfit(Refusal):
 
 
 class Step(NamedTuple):
-    """One patch that is about to be carried. `onto` has the new forms of those below it on."""
+    """One patch that is about to be carried. `below` has the new forms of earlier ones."""
 
     patch: PatchFile
     plan: Plan
-    onto: Overlay
+    below: Stack
     target: RebaseTarget
+    # None with `--no-checks`.
+    review: Review | None
 
-    def attempt(self) -> tuple[NewPatch, Files]:
+    @property
+    def onto(self) -> Overlay:
+        return self.below.top
+
+    def attempt(self, listener: Listener) -> tuple[NewPatch, Files]:
         """Also give its changes, with marks if it conflicts."""
+        if self.review and not self.plan.is_reviewed:
+            self.review.judge(self.plan, self.below, self.plan.patches.index(self.patch), listener)
         result, outcome = self.plan.evaluate(self.patch, self.onto)
         try:
             return self._new_patch(outcome, result), result.changes
@@ -58,7 +69,7 @@ class Step(NamedTuple):
             misfit = Outcome(outcome.name, CONFLICT, error.cause, notes=error.details)
             return NewPatch(misfit), result.changes
 
-    def resolved(self, patch: PatchFile, changes: Files, checks: bool) -> NewPatch:
+    def resolved(self, patch: PatchFile, changes: Files) -> NewPatch:
         """From what the user made of its conflict, and of its header."""
         wanted = {path: file for path, file in changes.items() if not patch.headers.excludes(path)}
         check_no_marks(self.onto, wanted, "run `vpq rebase --continue`")
@@ -67,12 +78,27 @@ class Step(NamedTuple):
         check_nothing_vanishes(patch.name, failed, self.onto, wanted, way_out)
         if not wanted:
             raise Refusal(f"nothing is left of {patch.name}", "`vpq rebase --skip` drops it")
-        if checks and (problems := check_changes(self.onto, wanted)):
+        if problems := self._problems_of(patch, wanted):
             cause = f"the resolution of {patch.name} fails the static checks"
             hint = "correct it and continue; --no-checks accepts it"
-            raise Refusal(cause, hint, details=map(str, problems))
+            raise Refusal(cause, hint, details=problems)
         outcome = Outcome(patch.name, states.RESOLVED, "by hand")
         return NewPatch(outcome, _rewritten(patch, self.onto, wanted))
+
+    def _problems_of(self, patch: PatchFile, changes: Files) -> list[str]:
+        """A resolution is checked with the later patches on, as far as they fit."""
+        if self.review is None:
+            return []
+        if problems := check_changes(self.onto, changes, patch.headers.accept):
+            return list(map(str, problems))
+        stack = self.below.push(
+            Entry(Outcome(patch.name, APPLIED), patch.data, "", {}, {}), changes
+        )
+        later = self.plan.patches[self.plan.patches.index(self.patch) + 1 :]
+        for each in later:
+            stack = self.plan.push(stack, each)
+        own = (f for f in self.review.findings(stack, self.plan.patches) if f.patch == patch.name)
+        return [str(f) for f in own if f.is_conflict and f.name not in patch.headers.accept]
 
     def _new_patch(self, outcome: Outcome, result: PatchResult) -> NewPatch:
         state, shown = outcome.state, states.on_another_release(outcome, result.has_drifted)
@@ -112,10 +138,16 @@ class Carrier:
     """Patches whose guards exclude each other never meet, so each set of guards has a stack."""
 
     def __init__(
-        self, patches: Sequence[PatchFile], target: RebaseTarget, base: Source | None, checks: bool
+        self,
+        patches: Sequence[PatchFile],
+        target: RebaseTarget,
+        base: Source | None,
+        move: Move | None,
     ) -> None:
+        """With no `move`, nothing is checked."""
         self._patches, self._target, self._base = patches, target, base
-        self._rules = Rules(checks=Checks.ALWAYS if checks else Checks.NEVER)
+        self._rules = Rules(checks=Checks.ALWAYS if move else Checks.NEVER)
+        self._review = Review(patches, move) if move else None
         self._stacks: dict[frozenset[str], tuple[Plan, Stack]] = {}
 
     def next_step(self, done: Sequence[NewPatch], active: Sequence[str]) -> Step:
@@ -133,7 +165,7 @@ class Carrier:
         ]
         stack = stack.restack(Plan(carried), len(stack.entries))
         self._stacks[guards] = plan, stack
-        return Step(patch, plan, stack.top, self._target)
+        return Step(patch, plan, stack, self._target, self._review)
 
 
 def _rewritten(patch: PatchFile, before: Source, changes: Files) -> str:

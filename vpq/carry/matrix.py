@@ -12,8 +12,10 @@ from vpq.settings import Settings
 from vpq.source import Source
 from vpq.stack.evaluate import Checks, Rules
 from vpq.stack.plan import Plan, evaluate_single
+from vpq.stack.review import Review
 from vpq.stack.stack import Stack
 from vpq.upstream.base import open_base
+from vpq.upstream.move import move_to
 from vpq.upstream.release import ReleaseSource
 from vpq.versions import ordered
 
@@ -58,19 +60,25 @@ class Matrix(NamedTuple):
 
     def _row_json(self, row: Row) -> dict[str, object]:
         events = {"broke_in": self.broke_in(row), "absorbed_in": self.absorbed_in(row)}
-        keys = ("state", "reason", "hunks")
+        keys = ("state", "reason", "hunks", "findings")
         cells = {v: {key: getattr(cell, key) for key in keys} for v, cell in row.cells.items()}
         return {"name": row.name, "optional": row.optional, **events, "cells": cells}
 
 
 def column(
-    settings: Settings, patches: Sequence[PatchFile], base: str | None, version: str
+    settings: Settings, listed: Sequence[PatchFile], base: str | None, checks: bool, version: str
 ) -> dict[str, Outcome]:
+    patches = [patch for patch in listed if patch.listing.is_enabled(settings.guards())]
     release = ReleaseSource(settings, version)
     release.prefetch(likely_paths(patches, release.package.folder))
     origin = release if base == version else open_base(settings, base)
-    rules = Rules(checks=Checks.IF_INEXACT if release is origin else Checks.ALWAYS)
-    entries = Stack.on(release).restack(Plan(patches, rules, origin)).entries
+    usual = Checks.IF_INEXACT if release is origin else Checks.ALWAYS
+    plan = Plan(patches, Rules(checks=usual if checks else Checks.NEVER), origin)
+    if checks:
+        move = move_to(settings, version, None if release is origin else base)
+        review = Review(listed, move._replace(is_foreign=release is not origin))
+        review.judge(plan, Stack.on(release), 0, settings.listener, only_needs=release is origin)
+    entries = Stack.on(release).restack(plan).entries
     fitting: list[PatchFile] = []
     failed: list[str] = []
     cells = {}
@@ -79,6 +87,10 @@ def column(
         assert result
         if outcome.state != CONFLICT:
             fitting.append(patch)
+        elif needs := {each["needs"] for each in outcome.findings if each["conflict"]}:
+            is_blocked = needs <= {*failed}
+            outcome = outcome._replace(state=BLOCKED if is_blocked else CONFLICT)
+            failed.append(patch.name)
         elif failed and origin and base != version and _fails_alike(patch, result, fitting, origin):
             outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
         else:

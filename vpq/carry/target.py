@@ -34,14 +34,16 @@ def find_target(settings: Settings, to: str | None) -> tuple[str, str | None]:
 
 
 class RebaseTarget:
-    def __init__(self, settings: Settings, version: str, tree: str | None) -> None:
+    def __init__(
+        self, settings: Settings, version: str, tree: str | None, doing: str = "rebasing onto"
+    ) -> None:
         self._release = ReleaseSource(settings, version, whole=True)
         self.source: Source = self._release
         self._shipped: Shipped | None = None
         if tree:
             with open_store(_with_tree(settings, tree)) as store:
                 self.source, self._shipped = store.unpatched(), store.shipped
-            settings.listener.note(f"rebasing onto {store.title}")
+            settings.listener.note(f"{doing} {store.title}")
 
     def is_patched_locally(self, paths: tuple[str, ...]) -> bool:
         """If so, a change that is in these files may be the user's own, and not upstream's."""

@@ -30,7 +30,7 @@ SECTIONS = {
         **dict.fromkeys(("series", "applied", "unapplied", "top"), "listing"),
         **dict.fromkeys(("files", "header", "rename", "delete"), "manage"),
     },
-    "Upgrade": dict.fromkeys(("matrix", "rebase", "export"), "upgrade"),
+    "Upgrade": {"check": "check", **dict.fromkeys(("matrix", "rebase", "export"), "upgrade")},
     "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "deliver"), "run": "run"},
     "Set up": dict.fromkeys(("lint", "completion"), "setup"),
 }

@@ -11,9 +11,11 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, ReadOptions, Settings
 from vpq.stack.evaluate import Checks, Rules
 from vpq.stack.plan import Plan
+from vpq.stack.review import Review
 from vpq.stack.stack import Stack
 from vpq.store.store import open_store
 from vpq.upstream.base import open_base
+from vpq.upstream.move import move_to
 
 # Each patch's name and bytes.
 _Given = Sequence[tuple[str, bytes]]
@@ -27,7 +29,14 @@ def apply(
     with open_store(settings, write=not dry_run) as store:
         stack = store.emptied() if store.is_replaced else store.stack
         plan = Plan(patches, rules, open_base(settings, fit.base), settings.listener)
-        applied = Stack.on(stack.top).restack(plan)
+        below = Stack.on(stack.top)
+        if fit.checks:
+            move = move_to(settings, store.version, None if read.reverse else fit.base)
+            # With no base, a hunk that has moved is the only sign of another release.
+            hunks = (hunk for outcome in below.restack(plan).outcomes for hunk in outcome.hunks)
+            move = move if fit.base else move._replace(is_foreign=any(hunks))
+            Review(patches, move).judge(plan, below, 0, settings.listener)
+        applied = below.restack(plan)
         report = store.report(applied, None, applied.outcomes)._replace(pushed=applied.outcomes)
         if report.failed:
             hint = (

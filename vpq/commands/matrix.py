@@ -21,7 +21,7 @@ from vpq.versions import is_version, ordered, without_name
 _RELEASES_AT_ONCE = 12
 
 
-def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matrix:
+def matrix(settings: Settings, wanted: Sequence[str], base: str | None, checks: bool) -> Matrix:
     series, own = current_series(settings)
     series.check_guards(settings)
     patches, index = series.enabled(settings.guards()), Index(settings)
@@ -33,14 +33,28 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None) -> Matri
     if source := open_base(settings, base):
         source.prefetch(likely_paths(patches, settings.package.folder))
     # Progress bars from many releases at once would only garble each other.
-    try_release = partial(column, settings._replace(listener=Listener()), patches, base)
+    quiet = settings._replace(listener=Listener())
+    try_release = partial(column, quiet, series.patches, base, checks)
     with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
         columns = dict(zip(versions, pool.map(try_release, versions), strict=True))
     rows = []
     for patch in series.patches:
         cells = {v: columns[v].get(patch.name, Outcome(patch.name, DISABLED)) for v in versions}
         rows.append(Row(patch.name, patch.headers.optional, cells))
+        _warn(patch.name, cells, settings.listener)
     return Matrix(str(series.folder), own, tuple(versions), tuple(rows))
+
+
+def _warn(name: str, cells: dict[str, Outcome], listener: Listener) -> None:
+    """Each finding that is no conflict is told once, for the first release that has it."""
+    first: dict[tuple[str, str], str] = {}
+    for version, cell in cells.items():
+        for each in (finding for finding in cell.findings if not finding["conflict"]):
+            first.setdefault(
+                (each["kind"], each["name"]), f"{name} on {version}: {each['message']}"
+            )
+    for warning in first.values():
+        listener.warn(warning)
 
 
 def _versions(index: Index, wanted: str) -> list[str]:

@@ -38,7 +38,7 @@ def prebuild(
     settings: Settings, fit: FitOptions, local: str | None, command: Sequence[str]
 ) -> Prebuilt:
     with open_store(settings, write=True) as store:
-        stack, report = plan_push(store, store.series(), fit)
+        stack, report = plan_push(store, store.series(), fit, is_shipped=True)
         check_fit_to_ship(stack, report, fit.checks)
         patched = {path: stack.top.read(path) for path in changed_files(report.patches)}
         environment: dict[str, str] = {}

@@ -9,11 +9,13 @@ from vpq.report.report import Report, changed_files, conflict_failure
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener, Settings
+from vpq.stack.needs import may_lack_a_patch
 from vpq.stack.stack import Stack
 from vpq.stack.survey import check_resolved, in_series_order, unchanged_height
 from vpq.store.store import Store, open_store
 from vpq.tree.bytecode import stale_bytecode
 from vpq.upstream.base import open_base
+from vpq.upstream.move import move_to, origin_of
 
 # How many patches to move by, or the name of the one to stop at. None is all of them.
 Goal = int | str | None
@@ -50,28 +52,40 @@ def plan_push(
     goal: Goal = None,
     force: bool = False,
     keep_going: bool = True,
+    is_shipped: bool = False,
 ) -> tuple[Stack, Report]:
-    """If it is to `keep_going` past a conflict, the result is only for reporting that."""
+    """If it is to `keep_going` past a conflict, the result is only for reporting that.
+
+    What `is_shipped` is checked whole, even on the series' own release or if it is pushed already.
+    """
     series.warn_of_unlisted(store.listener)
     series.check_guards(store.settings, store.remembered_guards)
     patches = series.enabled(store.guards)
     stack, start = _starting_point(store, patches, goal)
     popped, stop = stack.outcomes[start:][::-1], _height_of(goal, start, patches, series)
     below = stack = stack.pop_to(start)
-    if start < stop:
-        # A push with nothing to do is spared loading the merge code.
-        from vpq.stack.plan import Plan, rules_for
-
-        base = open_base(store.settings, fit.base)
+    if start < stop or (is_shipped and fit.checks):
         # An optional patch is forced only when it is the very one that was asked for.
         asked_for = None if goal is None else patches[stop - 1]
 
         def is_forced(patch: PatchFile) -> bool:
             return force and (patch is asked_for or not patch.headers.optional)
 
-        plan = Plan(
-            patches, rules_for(series, fit), base, store.listener, not keep_going, is_forced
-        )
+        # A push with nothing to do is spared loading the merge code.
+        from vpq.stack.plan import Plan, rules_for
+
+        base = open_base(store.settings, fit.base)
+        rules = rules_for(series, fit)
+        plan = Plan(patches, rules, base, store.listener, not keep_going, is_forced)
+        origin = origin_of(series, fit)
+        if fit.checks and (origin or is_shipped or may_lack_a_patch(series.patches, patches)):
+            from vpq.stack.review import Review
+
+            review = Review(series.patches, move_to(store.settings, store.version, origin))
+            review.judge(plan, below, start, store.listener, only_needs=not (origin or is_shipped))
+            if is_shipped:
+                start = plan.lowest_conflict(start)
+                below = stack = stack.pop_to(start)
         stack = stack.restack(plan, start, stop)
     rows, pushed = in_series_order(series, store.guards, stack.outcomes), stack.outcomes[start:]
     if pushed and not is_settled(pushed[-1]) and not force:

@@ -23,6 +23,7 @@ from vpq.settings import BUNDLED, Settings
 from vpq.text import File, digest, encode
 from vpq.tree.transaction import claim
 from vpq.upstream.base import open_base
+from vpq.upstream.move import move_to
 from vpq.versions import is_version, ordered
 
 
@@ -45,7 +46,10 @@ class Rebased(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         patches = [
-            {key: getattr(new.outcome, key) for key in ("name", "state", "reason", "notes")}
+            {
+                key: getattr(new.outcome, key)
+                for key in ("name", "state", "reason", "notes", "findings")
+            }
             | {"dropped": new.is_dropped}
             for new in self.patches
         ]
@@ -113,8 +117,12 @@ class _Rebase:
             hint = "undo that change; or `vpq rebase --abort`, which drops your resolutions so far"
             raise Refusal(f"{self.series.folder} has changed since the rebase began", hint)
         target = RebaseTarget(settings, progress.version, progress.tree)
-        base = open_base(settings, written_for(settings, self.series.version, progress.base), True)
-        self.carrier = Carrier(self.series.patches, target, base, options.checks)
+        base = written_for(settings, self.series.version, progress.base)
+        move = move_to(settings, progress.version, base)._replace(is_foreign=True)
+        source, self.listener = open_base(settings, base, whole=True), settings.listener
+        self.carrier = Carrier(
+            self.series.patches, target, source, move if options.checks else None
+        )
 
     def record_resolution(self, skip: bool) -> None:
         """Take in what the user decided about the patch at which the rebase stopped."""
@@ -125,7 +133,7 @@ class _Rebase:
             parsed = parse_patch(old.data, old.name)._replace(header=header)
             try:
                 patch = PatchFile(old.listing, old.data, parsed)
-                new = step.resolved(patch, changes, self.options.checks)
+                new = step.resolved(patch, changes)
             except HeaderMisfit as error:
                 hint = f"edit them in {self.work.header}"
                 raise Refusal(error.cause, hint, details=error.details) from None
@@ -135,7 +143,7 @@ class _Rebase:
     def run(self) -> Rebased:
         while len(self.progress.done) < len(self.series.patches):
             step = self._next_step()
-            new, changes = step.attempt()
+            new, changes = step.attempt(self.listener)
             if new.outcome.state == CONFLICT and not self.options.dry_run:
                 self.work.stop(self.progress, step.onto.updated(changes), step.patch.header)
                 return self._result(*self.progress.done, new)._replace(work=self.work)

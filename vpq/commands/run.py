@@ -32,6 +32,7 @@ class _Prepared(NamedTuple):
     folder: str
     fingerprint: str
     warnings: list[str]
+    findings: list[str]
     # It still serves while these files and folders of the tree and the overlay are unchanged.
     digests: dict[str, str | None]
     change_times: dict[str, int]
@@ -44,14 +45,16 @@ def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
         series = store.series()
         series.check_guards(settings, store.remembered_guards)
         memo = overlay_home(settings, store.tree.root) / f"{_key(store, series, fit)}.json"
-        prepared = _recall(memo) or _prepare(store, series, fit, memo)
+        recalled = _recall(memo)
+        prepared = recalled or _prepare(store, series, fit, memo)
         mark_in_use(Path(prepared.folder))
         prune(memo.parent)
         for stale in stale_bytecode(prepared.digests, Listener()):
             if stale.startswith(f"{prepared.folder}/"):
                 os.unlink(stale)
         settings.listener.note(f"{store.title}, patched as {prepared.fingerprint}")
-    for warning in prepared.warnings:
+    # A start that runs the checks has told of their findings already.
+    for warning in (*prepared.warnings, *(recalled.findings if recalled else ())):
         settings.listener.warn(warning)
     environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
     own_cache = settings.package.cache_root / "vpq" / prepared.fingerprint
@@ -91,7 +94,7 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
     # A start that reuses its overlay is spared loading the checks.
     from vpq.ship.gate import check_fit_to_ship
 
-    stack, report = plan_push(store, series, fit)
+    stack, report = plan_push(store, series, fit, is_shipped=True)
     check_fit_to_ship(stack, report, fit.checks)
     tree, changes = store.tree, stack.top.differences()
     if needs_build := [path for path in changes if tree.package.needs_build(path)]:
@@ -114,7 +117,9 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
         folders = [f"{tree.root}/{folder}" for folder in overlay.tree_folders]
         folders += (f"{overlay.path}/{folder}" for folder in overlay.folders())
         times = {folder: os.stat(folder).st_ctime_ns for folder in folders}
-        prepared = _Prepared(str(overlay.path), str(report.fingerprint), warnings, digests, times)
+        found = [f"{p.name}: {each['message']}" for p in report.patches for each in p.findings]
+        mark = str(report.fingerprint)
+        prepared = _Prepared(str(overlay.path), mark, warnings, found, digests, times)
         publish(memo, json.dumps(prepared._asdict()).encode())
     except OSError as error:
         cause = f"can't write the overlay in {memo.parent}: {error.strerror}"

@@ -7,6 +7,8 @@ from vpq.errors import some
 from vpq.report.outcome import CONFLICT, MODIFIED, OUTDATED
 from vpq.report.report import Failure, Report, changed_files
 from vpq.settings import Settings
+from vpq.stack.move import Move
+from vpq.stack.needs import missing_names
 from vpq.store.store import Store, open_store
 from vpq.tree.bytecode import stale_bytecode
 from vpq.tree.identity import written_version
@@ -56,7 +58,21 @@ def _failures(store: Store, report: Report) -> Iterator[Failure]:
         store.listener.warn(
             "this wheel's manifest is too old to show a hunk that the series has withdrawn"
         )
+    if state and report.series and (lacking := _lacking(store)):
+        hint = "turn its guard on, or mend it if it conflicts"
+        yield Failure(report, "a patch needs one that is left out", hint, details=lacking)
     sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
     if stale := stale_bytecode(sources, store.listener):
         cause = "Python would run old bytecode in place of the patched source"
         yield Failure(report, cause, "`vpq push -a` deletes it", details=stale)
+
+
+def _lacking(store: Store) -> list[str]:
+    listed = store.series().patches
+    if not missing_names(listed, store.stack):
+        return []
+    # Only a series that leaves a patch out pays for loading the checks.
+    from vpq.stack.review import Review
+
+    found = Review(listed, Move(store.version, is_foreign=False)).findings(store.stack, ())
+    return [f"{each.patch}: {each}" for each in found if each.is_conflict]

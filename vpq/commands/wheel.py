@@ -14,6 +14,7 @@ from vpq.ship.gate import check_fit_to_ship
 from vpq.ship.repack import repack
 from vpq.source import Files, Source
 from vpq.stack.plan import Plan, rules_for
+from vpq.stack.review import Review
 from vpq.stack.select import change_digests
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
@@ -23,6 +24,7 @@ from vpq.tree.record import Record
 from vpq.upstream.base import open_base
 from vpq.upstream.index import Index
 from vpq.upstream.members import readable
+from vpq.upstream.move import move_to, origin_of
 from vpq.upstream.wheel import ZipSource
 from vpq.versions import is_version, normalized, patched_version, public, without_name
 
@@ -87,6 +89,9 @@ def _patch(
     series.check_guards(settings)
     base = open_base(settings, fit.base)
     plan = Plan(series.enabled(guards), rules_for(series, fit), base, settings.listener)
+    if fit.checks:
+        review = Review(series.patches, move_to(settings, version, origin_of(series, fit)))
+        review.judge(plan, Stack.on(wheel), 0, settings.listener)
     stack = Stack.on(wheel).restack(plan)
     rows = in_series_order(series, guards, stack.outcomes)
     report = report_on(stack.top, version, series.folder, rows)._replace(pushed=stack.outcomes)

@@ -1,10 +1,12 @@
 """Putting a result into words, for the terminal, JSON and the stored state alike."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from vpq.check.diagnostic import Diagnostic, Problem
+from vpq.check.finding import Finding
 from vpq.merge.result import HunkResult, PatchResult, Status
-from vpq.report.outcome import Outcome
+from vpq.report.outcome import CONFLICT, Outcome
 
 _LONGEST_LINE = 160
 
@@ -28,6 +30,15 @@ def outcome_of(name: str, optional: bool, result: PatchResult) -> Outcome:
     hunks += map(_diagnostic_json, result.diagnostics)
     state, files, skipped = result.status.value, result.files, result.skipped
     return Outcome(name, state, reason, optional, files, skipped, tuple(notes), tuple(hunks))
+
+
+def with_findings(outcome: Outcome, findings: Sequence[Finding]) -> Outcome:
+    outcome = outcome._replace(findings=tuple(each.as_json() for each in findings))
+    if fatal := [each for each in findings if each.is_conflict]:
+        names = " ".join(dict.fromkeys(each.name for each in fatal))
+        notes = (*map(str, fatal), f"if that is harmless, add the header `Accept: {names}`")
+        return outcome._replace(state=CONFLICT, reason=notes[0], notes=notes)
+    return outcome
 
 
 def describe_hunk(hunk: HunkResult) -> list[str]:

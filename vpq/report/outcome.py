@@ -36,6 +36,8 @@ class Outcome(NamedTuple):
     # Hunks that conflict or fit inexactly: as lines for people, and as objects for programs.
     notes: tuple[str, ...] = ()
     hunks: tuple[dict[str, Any], ...] = ()
+    # What the checks of the whole series traced to it.
+    findings: tuple[dict[str, Any], ...] = ()
 
     def restated(self, state: str, reason: str) -> "Outcome":
         return self._replace(state=state, reason=reason, notes=())

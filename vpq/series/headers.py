@@ -12,7 +12,7 @@ from vpq.text import split_lines
 
 _FIELD = re.compile(r"([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)", re.DOTALL)
 _CONDITIONS = ("marker", "applies-if", "fixed-if")
-_OWN = (*_CONDITIONS, "optional", "exclude")
+_OWN = (*_CONDITIONS, "optional", "exclude", "accept")
 _COMMON = ("subject", "description", "from", "author", "date", "origin", "forwarded")
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 
@@ -33,6 +33,7 @@ class Headers(NamedTuple):
     fixed_if: tuple[Condition, ...] = ()
     optional: bool = False
     exclude: tuple[str, ...] = ()
+    accept: tuple[str, ...] = ()
 
     @property
     def paths(self) -> list[str]:
@@ -52,6 +53,7 @@ def parse_headers(header: str, name: str) -> Headers:
     conditions: dict[str, list[Condition]] = {key: [] for key in _CONDITIONS}
     optional = False
     exclude: list[str] = []
+    accept: list[str] = []
     for number, written, value in _fields(header):
         key = written.lower()
         try:
@@ -61,12 +63,15 @@ def parse_headers(header: str, name: str) -> Headers:
                 optional = _truth(value)
             elif key == "exclude":
                 exclude += _words(written, value)
+            elif key == "accept":
+                # Earlier releases took this line for prose, so no value may be an error.
+                accept += value.replace(",", " ").split()
             elif key not in _COMMON:
                 _check_spelling(written, value)
         except InputError as error:
             raise InputError(f"{name}, line {number}: {error.cause}", *error.hints) from None
     markers, applies_if, fixed_if = map(tuple, conditions.values())
-    return Headers(markers, applies_if, fixed_if, optional, tuple(exclude))
+    return Headers(markers, applies_if, fixed_if, optional, tuple(exclude), tuple(accept))
 
 
 def is_only_a_header(text: str) -> bool:

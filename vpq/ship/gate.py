@@ -2,6 +2,8 @@
 
 from vpq.check.changes import check_changes
 from vpq.report.report import Failure, Report, conflict_failure
+from vpq.series.order import Listing
+from vpq.series.patchfile import PatchFile
 from vpq.stack.stack import Stack
 
 
@@ -12,7 +14,9 @@ def check_fit_to_ship(stack: Stack, report: Report, checks: bool) -> None:
         hint = "`vpq push -a` stops at it, and `vpq rebase` carries a series to a new version"
         raise conflict_failure(planned, "nothing was written", hint)
     changes = {path: stack.top.read(path) for path in stack.originals}
-    if checks and (problems := check_changes(stack.at(0), changes)):
+    headers = (PatchFile(Listing(entry.name), entry.data).headers for entry in stack.entries)
+    accepted = {name for each in headers for name in each.accept}
+    if checks and (problems := check_changes(stack.at(0), changes, accepted)):
         cause = "the patched source fails the static checks; nothing was written"
         hint = "correct the patches; --no-checks accepts it"
         raise Failure(planned, cause, hint, details=map(str, problems))

@@ -84,7 +84,7 @@ def _by_hunks(
     if not found and after and result.changes and _needs_checks(result, rules.checks):
         from vpq.check.changes import check_changes
 
-        found = check_changes(onto, result.changes)
+        found = check_changes(onto, result.changes, headers.accept)
     if found:
         return result._replace(status=Status.CONFLICT, diagnostics=tuple(found))
     return result._replace(reason=Why.PRESENT()) if result.is_present else result

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from vpq.check.finding import Finding
 from vpq.diff.model import FileDiff, Patch
 from vpq.errors import VpqError
 from vpq.merge.result import PatchResult, Status
 from vpq.merge.transplant import transplant
-from vpq.report.describe import outcome_of
+from vpq.report.describe import outcome_of, with_findings
 from vpq.report.outcome import APPLIED, CONFLICT, Outcome
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
@@ -38,14 +39,22 @@ class Plan:
         self._base = (Stack.on(base), Plan(patches)) if base else None
         self._heights = {patch: height for height, patch in enumerate(patches)}
         self._sections: dict[str, list[tuple[int, FileDiff]]] | None = None
+        self._evaluated: dict[object, tuple[PatchResult, Outcome]] = {}
+        # What a review of the whole series has found. A patch conflicts if one of its own says so.
+        self.findings: list[Finding] = []
+        self.is_reviewed = False
 
-    def push(self, stack: Stack, patch: PatchFile) -> Stack:
+    def push(self, stack: Stack, patch: PatchFile, may_force: bool = True) -> Stack:
         """Every patch gets an entry. One that is not applied changes no file."""
-        result, outcome = self.evaluate(patch, stack.top)
+        # A review pushes each patch once before it is pushed for good.
+        key = (patch, *(entry.data for entry in stack.entries if entry.changes))
+        if key not in self._evaluated:
+            self._evaluated[key] = self._fit(patch, stack.top)
+        result, outcome = self._judged(*self._evaluated[key])
         entry = Entry(
             outcome, patch.data, patch.listing.options, {}, {}, result._replace(changes={})
         )
-        if outcome.state == CONFLICT and self._is_forced(patch):
+        if outcome.state == CONFLICT and may_force and self._is_forced(patch):
             entry = entry._replace(outcome=outcome._replace(optional=False))
         elif outcome.state != APPLIED:
             seen = {path: digest_of(stack.top.read(path)) for path in result.depends_on}
@@ -54,12 +63,26 @@ class Plan:
 
     def evaluate(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
         """`onto` has the patches below this one on it."""
+        return self._judged(*self._fit(patch, onto))
+
+    def _judged(self, result: PatchResult, outcome: Outcome) -> tuple[PatchResult, Outcome]:
+        own = [each for each in self.findings if each.patch == outcome.name]
+        return result, with_findings(outcome, own) if outcome.state == APPLIED else outcome
+
+    def _fit(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
         for warning in patch.patch.warnings:
             self._listener.warn(f"{patch.name}, {warning}")
         result = evaluate(patch, self.base_below(patch), onto, self._rules)
         if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
         return result, outcome_of(patch.name, patch.headers.optional, result)
+
+    def lowest_conflict(self, limit: int) -> int:
+        """The height of the first patch that a finding stops, if that is below the limit."""
+        stopped = {each.patch for each in self.findings if each.is_conflict}
+        return next(
+            (n for n, each in enumerate(self.patches[:limit]) if each.name in stopped), limit
+        )
 
     def base_below(self, patch: PatchFile) -> Source | None:
         """The source that the patch was written for: the base, with the earlier patches on."""

@@ -18,6 +18,7 @@ from vpq.settings import Settings
 @flag("--check", help="Exit 1 if a required patch conflicts anywhere.")
 @flag("--markdown", help="Print a Markdown table.")
 @options.base_option
+@options.checks_option
 @options.json_option
 def matrix_command(
     settings: Settings,
@@ -25,6 +26,7 @@ def matrix_command(
     check: bool,
     markdown: bool,
     base: str | None,
+    no_checks: bool,
     as_json: bool,
 ) -> None:
     """Show every patch against many releases.
@@ -34,7 +36,7 @@ def matrix_command(
     """
     if markdown and as_json:
         raise click.UsageError("give --json or --markdown, not both")
-    result = matrix(settings, versions, base)
+    result = matrix(settings, versions, base, not no_checks)
     if as_json:
         say_json(result.as_json())
     else:

@@ -1,0 +1,131 @@
+"""Where a finding stops a command, where it only warns, and how it is waived."""
+
+import json
+
+import pytest
+
+from tests.support.cli import run_vpq
+from tests.support.trees import contents, diff_of, replace_in, write
+
+FROM = ("--from", "1.0.0")
+
+
+@pytest.fixture
+def stale(carry):
+    carry.set_series(a=carry.edit("LIMIT = 4", "LIMIT = 8"), b=carry.adding("self.spare"))
+    carry.upstream("spare", "rest")
+    return carry
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("push", "-a", *FROM),
+        ("prebuild", *FROM),
+        ("wheel", "1.1.0", *FROM),
+        ("run", *FROM, "--", "true"),
+        ("apply", "--base", "1.0.0", "series/1.0.0/b.patch"),
+        ("matrix", "1.1.0", "--check", *FROM),
+        ("rebase", "1.1.0", "--dry-run"),
+    ],
+    ids=lambda command: command[0],
+)
+@pytest.mark.parametrize("way_out", ["header", "option"])
+def test_a_finding_is_a_conflict_on_another_release(stale, command, way_out):
+    result = stale(*command, code=1)
+    assert "self.spare" in result.out + result.err
+    if way_out == "header":
+        stale.set_series(b="Accept: spare\n\n" + stale.patch("b"))
+    stale(command[0], *["--no-checks"] * (way_out == "option"), *command[1:])
+
+
+def test_json_has_the_finding_with_its_patch_and_line(stale):
+    first, second = json.loads(stale.push("--json", code=1).out)["patches"]
+    assert (first["state"], first["findings"], second["state"]) == ("applied", [], "conflict")
+    [found] = second["findings"]
+    assert (found["name"], found["file"], found["line"]) == ("spare", "vllm/core.py", 8)
+
+
+def test_prebuild_also_checks_what_is_pushed_already(stale):
+    stale.push("--no-checks")
+    assert "self.spare" in stale("prebuild", *FROM, code=1).err
+
+
+def test_a_later_patch_may_supply_the_name(stale):
+    supply = stale.edit("class Pool(abc.ABC):\n", "class Pool(abc.ABC):\n    spare = 0\n\n")
+    stale.set_series(b=stale.patch("b"), c=supply)
+    stale("push", *FROM)
+
+
+def test_a_resolution_is_checked_at_continue(stale):
+    run_vpq("rebase", "1.1.0", code=1)
+    assert "self.spare" in run_vpq("rebase", "--continue", code=1).err
+    [core] = stale.root.glob("series/.vpq-rebase/**/core.py")
+    replace_in(core, "self.spare", "self.rest")
+    run_vpq("rebase", "--continue")
+    stale("prebuild")
+
+
+def test_what_a_patch_had_on_its_own_release_only_warns(carry):
+    carry.set_series(a=carry.adding("self.never"))
+    carry.upstream("READY", "SET")
+    assert "warning" not in carry.own("push", "-a").err
+    for result in (carry.own("prebuild"), carry.push()):
+        assert "warning: a.patch: vllm/core.py:8 reads self.never" in result.err
+    assert "self.never" in carry.own("check", code=1).out
+
+
+def test_with_no_base_to_be_had_a_certain_finding_still_stops(stale):
+    told = stale.push("--offline", code=1).err
+    assert "can't compare with 1.0.0" in told and "self.spare" in told
+
+
+@pytest.mark.parametrize("use", ["self.helper()", "from vllm.lib import HELP"])
+@pytest.mark.parametrize("reason", ["guard", "optional"])
+def test_a_patch_needs_one_that_is_left_out(carry, use, reason):
+    added = "HELP = 1\n\n\nclass Pool(abc.ABC):\n    def helper(self): ...\n\n"
+    helper = carry.edit("class Pool(abc.ABC):\n", added)
+    if reason == "optional":
+        helper = "Optional: yes\n\n" + helper + diff_of("vllm/absent.py", "x\n", "y\n")
+    carry.set_series(a=helper, b=carry.adding(use))
+    carry.set_order("a.patch" + " #+debug" * (reason == "guard"), "b.patch")
+    assert "needs a.patch" in carry.own("push", "-a", code=1).err
+    carry.own("push", "-a", "--no-checks")
+    assert "needs a.patch" in carry.own("verify", code=1).err
+
+
+def test_check_writes_nothing(stale):
+    before = contents(stale.tree), contents(stale.series.parent)
+    for target in ("1.1.0", stale.tree):
+        [found] = json.loads(run_vpq("check", target, "--json", code=1).out)["findings"]
+        assert (found["patch"], found["certain"], found["new"]) == ("b.patch", True, True)
+    assert "nothing found" in run_vpq("check", "1.0.0").out
+    assert (contents(stale.tree), contents(stale.series.parent)) == before
+
+
+def test_check_code_reports_what_the_move_breaks(stale):
+    code = "from vllm.lib import Pool\n\nPool().spare = 1\nPool.mine = 2\nPool().never\n"
+    write(stale.root, {"src/plug/__init__.py": "", "src/plug/hook.py": code})
+    said = run_vpq("check", "1.1.0", "--code", "src/plug", "--base", "1.0.0", code=1).out
+    assert "src/plug/hook.py:3 sets Pool().spare" in said and len(said.splitlines()) == 1
+    run_vpq("check", "1.0.0", "--code", "src/plug", "--base", "1.0.0")
+
+
+def test_the_users_ty_settings_are_ignored(stale):
+    settings = '[rules]\nall = "ignore"\n[src]\nexclude = ["vllm"]\n'
+    write(stale.root, {"ty.toml": settings, "tree/ty.toml": settings})
+    stale.push(code=1, env={"TY_CONFIG_FILE": stale.root / "ty.toml", "TY_OUTPUT_FORMAT": "junit"})
+
+
+@pytest.mark.parametrize("script", ["echo 'Found 2 diagnostics'; exit 1", "kill -9 $$"])
+def test_a_checker_that_fails_says_so(stale, monkeypatch, script):
+    fake = write(stale.root, {"fake": f"#!/bin/sh\n{script}\n"}) / "fake"
+    fake.chmod(0o755)
+    monkeypatch.setattr("vpq.check.ty.find_ty_bin", lambda: str(fake))
+    assert "warning: a.patch: the patched code is not checked" in stale.push().err
+
+
+def test_a_file_that_this_python_cannot_parse_says_so(carry):
+    carry.set_series(a=carry.edit("LIMIT = 4", "LIMIT = 8"))
+    carry.upstream("def budget(", "future def budget(")
+    assert "vllm/lib.py is not checked" in carry.push().err

@@ -1,0 +1,106 @@
+"""`check`: what a series, or code beside it, would break on a release. Nothing is written."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.carry.origin import nearest_series
+from vpq.carry.target import RebaseTarget, find_target
+from vpq.check.examine import PatchedBase, examine
+from vpq.check.finding import Finding
+from vpq.check.program import Program
+from vpq.check.ty import CheckerFailed
+from vpq.errors import InputError, Refusal
+from vpq.report.outcome import Outcome, is_settled
+from vpq.report.report import JSON_FORMAT, outcome_json
+from vpq.series.choose import series_root
+from vpq.series.folder import Series
+from vpq.series.order import ORDER_FILE
+from vpq.settings import Listener, Settings
+from vpq.source import Files, Source
+from vpq.stack.evaluate import Checks, Rules
+from vpq.stack.plan import Plan
+from vpq.stack.review import Review
+from vpq.stack.stack import Stack
+from vpq.tree.files import read_file
+from vpq.upstream.base import open_base
+from vpq.upstream.move import move_to
+from vpq.versions import ordered
+
+
+class Checked(NamedTuple):
+    version: str
+    base: str | None
+    patches: tuple[Outcome, ...]
+    findings: list[Finding]
+
+    @property
+    def misfits(self) -> list[Outcome]:
+        """The required patches that conflict for a reason other than a finding."""
+        return [each for each in self.patches if not is_settled(each) and not each.findings]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "format": JSON_FORMAT,
+            "version": self.version,
+            "base": self.base,
+            "patches": list(map(outcome_json, self.patches)),
+            "findings": [{"patch": f.patch or None, **f.as_json()} for f in self.findings],
+        }
+
+
+def check_series(settings: Settings, to: str | None, base: str | None) -> Checked:
+    version, source = _target(settings, to)
+    root = series_root(settings)
+    is_one_folder = (root / ORDER_FILE).is_file()
+    series = Series(root) if is_one_folder else nearest_series(settings, root, version, itself=True)
+    series.check_guards(settings)
+    if base is None and series.version and ordered(series.version) != ordered(version):
+        base = series.version
+    move = move_to(settings, version, base)
+    patches = series.enabled(settings.guards())
+    plan = Plan(patches, Rules(checks=Checks.ALWAYS), move.open_base(), settings.listener)
+    Review(series.patches, move).judge(plan, Stack.on(source), 0, Listener())
+    return Checked(version, base, Stack.on(source).restack(plan).outcomes, plan.findings)
+
+
+def check_code(settings: Settings, to: str | None, base: str | None, code: Path) -> Checked:
+    """With a base, only what the move from there breaks is reported."""
+    root, files = _python_under(code.resolve(), settings.package.name)
+    version, source = _target(settings, to)
+    earlier, move = open_base(settings, base), move_to(settings, version, base)
+
+    def patched_base() -> PatchedBase | None:
+        return (Program(earlier, move.base_version).with_changes(files), []) if earlier else None
+
+    try:
+        found = list(examine(Program(source, version), files, patched_base))
+    except CheckerFailed as error:
+        raise Refusal(f"the code can't be checked: {error}", "reinstall vpq") from None
+    news = (each for each in found if each.is_new is not False)
+    shown = [each._replace(path=os.path.relpath(root / each.path)) for each in news]
+    return Checked(version, base, (), shown)
+
+
+def _target(settings: Settings, to: str | None) -> tuple[str, Source]:
+    version, tree = find_target(settings, to)
+    return version, RebaseTarget(settings, version, tree, "checking on").source
+
+
+def _python_under(code: Path, package: str) -> tuple[Path, Files]:
+    """The folder that the code is imported from, and its files by their paths from there."""
+    root = code if code.is_dir() else code.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root = root.parent
+    paths = [code] if code.is_file() else []
+    for folder, folders, names in os.walk(code):
+        is_environment = "pyvenv.cfg" in names
+        folders[:] = [name for name in folders if not (is_environment or name.startswith("."))]
+        paths += (Path(folder, name) for name in names)
+    named = {path.relative_to(root).as_posix(): path for path in sorted(paths)}
+    files = {name: read_file(path) for name, path in named.items() if name.endswith(".py")}
+    if not files:
+        raise InputError(f"{code} has no Python files", "give --code a file or a folder of them")
+    if any(name.startswith(f"{package}/") for name in files):
+        raise InputError(f"{code} holds {package}/ itself", "give --code only your own code")
+    return root, files

@@ -1,0 +1,14 @@
+"""The release that a series is on, and the one that it was written for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from vpq.source import Source
+
+
+class Move(NamedTuple):
+    version: str | None
+    is_foreign: bool
+    base_version: str | None = None
+    # It may mean a download, so it is opened only when there is something to compare.
+    open_base: Callable[[], Source | None] = lambda: None

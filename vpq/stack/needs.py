@@ -1,0 +1,49 @@
+"""Names that one patch uses, and that only a patch which is left out would supply."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from vpq.errors import VpqError
+from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT
+from vpq.series.patchfile import PatchFile
+from vpq.stack.stack import Stack
+
+_DEFINED = re.compile(r"\b(?:def|class|import|as) (\w+)|(\w+) *(?:=(?!=)|: )|^ *(\w+),$|\"(\w+)\":")
+
+
+def may_lack_a_patch(listed: Sequence[PatchFile], enabled: Sequence[PatchFile]) -> bool:
+    return len(enabled) < len(listed) or any(b"optional" in each.data.lower() for each in listed)
+
+
+def missing_names(listed: Sequence[PatchFile], stack: Stack) -> dict[tuple[str, str], str]:
+    """By patch and name, the earlier patch that defines it. This goes by words, so it is quick."""
+    states = {outcome.name: outcome.state for outcome in stack.outcomes}
+    suppliers: dict[str, str] = {}
+    found: dict[tuple[str, str], str] = {}
+    for patch in listed:
+        if states.get(patch.name) == APPLIED and suppliers:
+            used = set(re.findall(r"\w+", "".join(_added_lines(patch))))
+            found |= {(patch.name, name): suppliers[name] for name in used & suppliers.keys()}
+        elif states.get(patch.name) not in (APPLIED, PRESENT, NOT_NEEDED):
+            suppliers |= dict.fromkeys(_defined_names(patch), patch.name)
+    return found
+
+
+def _defined_names(patch: PatchFile) -> Iterator[str]:
+    for line in _added_lines(patch):
+        yield from ("".join(groups) for groups in _DEFINED.findall(line))
+        if re.match(r"\s*(?:from \S+ import|(?:async )?def) ", line):
+            yield from re.findall(r", *(\w+)", line)
+
+
+def _added_lines(patch: PatchFile) -> Iterator[str]:
+    """A new module counts as a line that imports it."""
+    with suppress(VpqError):  # A patch that is left out may be unreadable.
+        for diff in patch.patch.files:
+            if diff.old_path is None:
+                yield from (
+                    f"import {part}\n" for part in diff.path.partition(".")[0].split("/")[2:]
+                )
+            for hunk in diff.hunks:
+                yield from (line for line in hunk.new if line not in hunk.old)

@@ -1,0 +1,108 @@
+"""Checking the result of a whole series, and deciding which findings make a patch conflict."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from vpq.check.changes import check_changes
+from vpq.check.effect import dormant_code, lost_uses
+from vpq.check.examine import PatchedBase, examine
+from vpq.check.finding import Finding, Kind
+from vpq.check.program import Program
+from vpq.check.ty import CheckerFailed
+from vpq.errors import VpqError
+from vpq.report.outcome import APPLIED, CONFLICT
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Listener
+from vpq.stack.blame import culprit
+from vpq.stack.move import Move
+from vpq.stack.needs import missing_names
+from vpq.stack.plan import Plan
+from vpq.stack.stack import Stack
+
+
+class Review:
+    def __init__(self, listed: Sequence[PatchFile], move: Move) -> None:
+        """`listed` also has the patches that guards leave out."""
+        self._listed, self._move = listed, move
+        self._patches = {patch.name: patch for patch in listed}
+
+    def judge(
+        self, plan: Plan, below: Stack, start: int, listener: Listener, only_needs: bool = False
+    ) -> None:
+        """Tell the plan what its patches from `start` on break on `below`, and warn of the rest."""
+        pending = plan.patches[start:]
+        plan.findings, plan.is_reviewed = [], True
+        while True:
+            stack = below
+            for patch in pending:
+                stack = plan.push(stack, patch, may_force=False)
+            is_wanted = not only_needs or missing_names(self._listed, stack)
+            found = self.findings(stack, plan.patches) if is_wanted else []
+            stopped = {f.patch for f in found if f.is_conflict} & {each.name for each in pending}
+            plan.findings += (each for each in found if each.patch in stopped or not stopped)
+            # With a patch out, those that build on it may break, so the rest is checked again.
+            if not stopped:
+                break
+        for each in found:
+            listener.warn(f"{each.patch}: {each}")
+
+    def findings(self, stack: Stack, enabled: Sequence[PatchFile]) -> list[Finding]:
+        changed = [entry.name for entry in stack.entries if entry.changes]
+        try:
+            found = list(self._traced(stack, enabled)) if changed else []
+        except (CheckerFailed, VpqError) as error:
+            message = f"the patched code is not checked: {getattr(error, 'cause', error)}"
+            return [Finding(Kind.UNCHECKED, "", "", (), message, patch=changed[0])]
+        missing = missing_names(self._listed, stack)
+        found = [each._replace(needs=missing.get((each.patch, each.name))) for each in found]
+        return [
+            each._replace(is_conflict=self._is_conflict(each))
+            for each in found
+            if each.name not in self._accepted(each.patch)
+            and (each.needs or each.kind is not Kind.NAME)
+        ]
+
+    def _traced(self, stack: Stack, enabled: Sequence[PatchFile]) -> Iterator[Finding]:
+        changes = {path: stack.top.read(path) for path in stack.originals}
+        before = Program(stack.at(0), self._move.version)
+        after, base = before.with_changes(changes), _Base(self._move, enabled, stack)
+        found = list(examine(before, changes, lambda: base.patched))
+        if missing_names(self._listed, stack):
+            for each in check_changes(before.source, changes):
+                if each.name and each.name not in [finding.name for finding in found]:
+                    found.append(Finding(Kind.NAME, each.name, each.path, (), each.words, True))
+        if self._move.is_foreign:
+            for path in (each for each in changes if each.endswith(".py")):
+                found += lost_uses(path, before, after, lambda: base.patched and base.patched[0])
+        yield from (each._replace(patch=self._culprit(stack, each)) for each in found)
+        for entry in stack.entries if self._move.is_foreign else ():
+            edited = [p for p in entry.changes if after.package.contains(p) and before.text(p)]
+            dormant = dormant_code(edited, after, self._move.base_version)
+            yield from (each._replace(patch=entry.name) for each in dormant)
+
+    def _culprit(self, stack: Stack, finding: Finding) -> str:
+        users = (user for user, name in missing_names(self._listed, stack) if name == finding.name)
+        return (finding.kind is Kind.NAME and next(users, None)) or culprit(stack, finding)
+
+    def _accepted(self, name: str) -> tuple[str, ...]:
+        return self._patches[name].headers.accept if name in self._patches else ()
+
+    def _is_conflict(self, finding: Finding) -> bool:
+        is_new = self._move.is_foreign if finding.is_new is None else finding.is_new
+        return finding.is_certain and (is_new or finding.needs is not None)
+
+
+class _Base:
+    def __init__(self, move: Move, enabled: Sequence[PatchFile], stack: Stack) -> None:
+        self._move, self._enabled, self._stack = move, enabled, stack
+
+    @cached_property
+    def patched(self) -> PatchedBase | None:
+        """A base that the patches don't fit says nothing about what they had there."""
+        if (source := self._move.open_base()) is None:
+            return None
+        there = Stack.on(source).restack(Plan(self._enabled))
+        failed = {each.name for each in there.outcomes if each.state == CONFLICT}
+        if any(each.state == APPLIED and each.name in failed for each in self._stack.outcomes):
+            return None
+        return Program(there.top, self._move.base_version), list(there.originals)
