@@ -46,9 +46,9 @@ def build_wheel(
             stamped = File(_with_version(file.data, new_version), file.mode)
             result = result.updated({package.version_file: stamped})
         digests = {path: digest_of(result.read(path)) for path in changed_files(report.patches)}
-        manifest = Manifest(
-            public(version), mark, settings.guards(), report.patches, digests, changed_lines
-        )
+        # Findings depend on the machine, and the wheel's bytes must not.
+        rows = tuple(patch._replace(findings=()) for patch in report.patches)
+        manifest = Manifest(public(version), mark, settings.guards(), rows, digests, changed_lines)
         changes = dict(result.changes)
         changes |= _metadata(archive, old_stem, new_stem, manifest, changes)
         path = Path(os.path.abspath(folder), f"{new_stem}-{tags}")
