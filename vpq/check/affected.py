@@ -32,7 +32,9 @@ def affected_files(program: Program, altered: set[Alteration]) -> set[str]:
     found: set[str] = set()
     for owner, name, is_extension in altered:
         paths = set(program.files_with(name, r"def {}\b" if is_extension else r"\b{}\b"))
-        if owner and len(paths) > _MOST_FILES:
+        if is_extension:
+            paths &= {path for _, path in program.descendants([owner])}
+        elif owner and len(paths) > _MOST_FILES:
             paths &= set(program.files_with(owner))
         found |= paths
     return found

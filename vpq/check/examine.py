@@ -27,11 +27,13 @@ def examine(
             yield Finding(Kind.UNCHECKED, path, path, (), message)
     readable = (path for path in changed if after.module(path))
     altered = {each for p in readable for each in alterations(p, before.module(p), after.module(p))}
-    faults = faults_in(after, sorted({*changed, *affected_files(after, altered)}))
-    upstreams = {(f.path, f.identity) for f in _alike(faults, before, {f.path for f in faults})}
+    faults = faults_in(after, {*changed, *affected_files(after, altered)}, changed)
+    paths = {fault.path for fault in faults}
+    upstreams = {_key(fault) for fault in faults_in(before, paths, _with_duplicates(faults))}
+    faults = [fault for fault in faults if _key(fault) not in upstreams]
     # The first use in a file stands for the others.
     faults = list({(f.path, f.identity): f for f in reversed(faults)}.values())[::-1]
-    if faults := [f for f in faults if (f.path, f.identity) not in upstreams]:
+    if faults:
         yield from _against_base(faults, after, base())
 
 
@@ -45,17 +47,21 @@ def _against_base(
     paths = {fault.path for fault in faults}
     # Code that has moved to another file had its faults in one of the changed ones.
     paths |= {path for path in changed if path.endswith(".py") and path not in program.layers[1]}
-    old = {fault.identity for fault in _alike(faults, base, paths)}
+    wanted = {fault.identity for fault in faults}
+    there = faults_in(base, paths, paths if _with_duplicates(faults) else ())
+    alike = (fault for fault in there if fault.identity in wanted)
+    # An override that differs from its base is a fault only if some caller there minds.
+    old = {f.identity for f in alike if f.kind is not Kind.OVERRIDE or any(judged(f, base, None))}
     for fault in faults:
         is_new = fault.identity not in old
         for finding in judged(fault, program, base if is_new else None):
             yield finding._replace(is_new=is_new)
 
 
-def _alike(faults: list[Fault], other: Program, paths: set[str]) -> Iterator[Fault]:
-    """The same faults in another program. An override whose types alone are off there is none."""
-    wanted = {fault.identity for fault in faults}
-    for fault in faults_in(other, sorted(paths)):
-        is_override = fault.kind is Kind.OVERRIDE
-        if fault.identity in wanted and (not is_override or any(judged(fault, other, None))):
-            yield fault
+def _key(fault: Fault) -> tuple[object, ...]:
+    return fault.path, fault.identity, fault.detail
+
+
+def _with_duplicates(faults: list[Fault]) -> set[str]:
+    """Looking for these is slow, so other programs are searched only where one was found."""
+    return {f.path for f in faults if f.kind in (Kind.DUPLICATE, Kind.REPEATED, Kind.HIDDEN)}

@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from vpq.check.duplicates import duplicates_in
 from vpq.check.finding import Fault, Kind
 from vpq.check.program import Program
 from vpq.check.ty import Complaint, complaints
 from vpq.syntax.context import depends_on_version, is_caught, is_evaluated, nodes_around
-from vpq.syntax.signature import FUNCTIONS, callee_of
+from vpq.syntax.signature import FUNCTIONS, Signature, callee_of
 
 _KINDS = {
     "missing-attribute": Kind.ATTRIBUTE,
@@ -29,24 +29,36 @@ _RAISES = {Kind.ATTRIBUTE: "AttributeError", Kind.CALL: "TypeError", Kind.UNPACK
 _QUOTED = re.compile("`([^`]*)`")
 
 
-def faults_in(program: Program, paths: Iterable[str]) -> list[Fault]:
-    modules = {path: module for path in paths if (module := program.module(path)) and module.body}
-    texts = {path: program.text(path) + _probes(module) for path, module in modules.items()}
-    found = [f for p, module in modules.items() for f in duplicates_in(p, module, program.text(p))]
-    for path in modules:
-        stem = path.removesuffix(".py")
-        if program.source.exists(f"{stem}/__init__.py"):
-            found.append(Fault(Kind.HIDDEN, stem.rpartition("/")[2], path, (1,), detail=f"{stem}/"))
-    for complaint in complaints(program, texts, _KINDS) if texts else ():
-        if complaint.rule in _KINDS and complaint.path in modules:
-            found += _faults(complaint, modules[complaint.path], program)
+def faults_in(program: Program, paths: Iterable[str], changed: Container[str]) -> list[Fault]:
+    """Only in a file that is `changed` can something newly stand twice."""
+    texts = {path: text for path in sorted(paths) if (text := program.text(path))}
+    found = [fault for path in texts if path in changed for fault in _plain_faults(path, program)]
+    probed = {path: text + _probes(text) for path, text in texts.items()}
+    for complaint in complaints(program, probed, _KINDS) if texts else ():
+        is_relevant = complaint.rule in _KINDS and not _is_noise(complaint, program.package.name)
+        if is_relevant and complaint.path in texts and (module := program.module(complaint.path)):
+            found += _faults(complaint, module, program)
     return found
 
 
-def _probes(module: ast.Module) -> bytes:
+def _plain_faults(path: str, program: Program) -> Iterator[Fault]:
+    stem = path.removesuffix(".py")
+    if program.source.exists(f"{stem}/__init__.py"):
+        yield Fault(Kind.HIDDEN, stem.rpartition("/")[2], path, (1,), detail=f"{stem}/")
+    if module := program.module(path):
+        yield from duplicates_in(path, module, program.text(path))
+
+
+def _probes(text: bytes) -> bytes:
     """ty sees a missing abstract method only in a call, and registries make theirs out of sight."""
-    classes = (node for node in module.body if isinstance(node, ast.ClassDef) and node.bases)
-    return "".join(f"\n\nlambda: {each.name}()" for each in classes).encode()
+    return b"".join(b"\n\nlambda: %s()" % name for name in re.findall(rb"\nclass (\w+)\(", text))
+
+
+def _is_noise(complaint: Complaint, package: str) -> bool:
+    """Dependencies are absent, and a value of the wrong type is seldom a crash."""
+    if complaint.rule == "import-not-found":
+        return not re.search(rf"`(?:\.|{package}\b)", complaint.message)
+    return complaint.rule == "invalid-assignment" and "values to unpack" not in complaint.message
 
 
 def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Iterator[Fault]:
@@ -72,14 +84,17 @@ def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Itera
         yield from _import(fault, quoted, program)
     elif kind is Kind.CALL:
         yield from _call(fault, complaint, around)
-    elif kind is Kind.UNPACKING and "values to unpack" in complaint.message:
+    elif kind is Kind.UNPACKING:
         value = getattr(next(n for n in around[::-1] if isinstance(n, ast.stmt)), "value", None)
         if isinstance(value, ast.Call):
             yield fault._replace(name=callee_of(value), code=ast.unparse(value.func))
     elif kind is Kind.OVERRIDE and isinstance(method := around[-1], FUNCTIONS):
-        lines = tuple(range(method.lineno, method.body[0].lineno + 1))
-        owners = (_enclosing_class(around),)
-        yield fault._replace(name=method.name, lines=lines, owners=owners)
+        # ty also objects to an override's types. Only its parameters can make a call fail.
+        own, inherited = Signature.of(method), program.signature_at(fault.declared_at)
+        if inherited and not own.extends(inherited):
+            lines = tuple(range(method.lineno, method.body[0].lineno + 1))
+            fault = fault._replace(name=method.name, lines=lines, detail=f"{own}{inherited}")
+            yield fault._replace(owners=(_enclosing_class(around),))
 
 
 def _attribute(fault: Fault, message: str, around: list[ast.AST]) -> Iterator[Fault]:

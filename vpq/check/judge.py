@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from vpq.check.finding import Fault, Finding, Kind
 from vpq.check.program import Program
 from vpq.syntax.python import bound_names
-from vpq.syntax.signature import Signature, arguments_of, function_at
+from vpq.syntax.signature import arguments_of
 
 _SET_FROM_OUTSIDE = (
     r"""(?<!self)\.{}\s*=[^=]|(?:setattr|register_\w+|add_module)\([^()]*["']{}["']"""
@@ -30,7 +30,7 @@ def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[t
         case Kind.ATTRIBUTE | Kind.ASSIGNMENT | Kind.IMPORT:
             yield from _missing(fault, program, base)
         case Kind.CALL:
-            callee = _declared(fault, program)
+            callee = program.signature_at(fault.declared_at)
             takes = f"; it {'now ' * bool(base)}takes {callee}" if callee else ""
             yield f"calls {fault.code}: {fault.detail}{takes}", True
         case Kind.OVERRIDE:
@@ -98,22 +98,13 @@ def _a_subclass_has(owners: list[str], name: str, program: Program) -> bool:
     return any(name in bound_names(each) for heir in heirs for each in program.classes(heir))
 
 
-def _declared(fault: Fault, program: Program) -> Signature | None:
-    path, line = fault.declared_at or ("", 0)
-    function = function_at(program.module(path), line) if path in program.texts else None
-    return Signature.of(function) if function else None
-
-
 def _override(fault: Fault, program: Program) -> Iterator[tuple[str, bool]]:
-    """ty also objects to an override's types. Only its parameters can make a call fail."""
-    method = function_at(program.module(fault.path), fault.lines[0])
-    if method is None or (inherited := _declared(fault, program)) is None:
+    own, inherited = map(program.signature_at, ((fault.path, fault.lines[0]), fault.declared_at))
+    if own is None or inherited is None:
         return
-    own, where = Signature.of(method), f"{fault.owners[0]}.{fault.name}"
+    where = f"{fault.owners[0]}.{fault.name}"
     required = [name for name in inherited.positional if name in inherited.required]
     plainest = len(required), set(inherited.required).difference(required)
-    if own.extends(inherited):
-        return
     calls = [call for call in _calls_of(fault.name, program) if inherited.accepts(*call)]
     if not all(own.accepts(*call) for call in calls or [plainest]):
         yield f"has {where}{own}, but its base and callers have {inherited}", True

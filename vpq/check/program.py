@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vpq.source import Files, Overlay, Source
 from vpq.syntax.python import bound_names, parse_or_none
+from vpq.syntax.signature import Signature, function_at
 
 _parsed = lru_cache(256)(parse_or_none)
 
@@ -50,6 +51,12 @@ class Program:
 
     def module(self, path: str) -> ast.Module | None:
         return _parsed(self.text(path))
+
+    def signature_at(self, place: tuple[str, int] | None) -> Signature | None:
+        path, line = place or ("", 0)
+        is_own = path in self.layers[1] or self.package.contains(path)
+        function = function_at(self.module(path), line) if is_own else None
+        return Signature.of(function) if function else None
 
     def path_of(self, module: str) -> str | None:
         stem = module.replace(".", "/")

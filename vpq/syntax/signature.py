@@ -69,9 +69,11 @@ def arguments_of(call: ast.Call) -> tuple[int, set[str]] | None:
     return None if is_unpacked else (len(call.args), keywords)
 
 
-def function_at(module: ast.Module | None, line: int) -> Function | None:
+def function_at(scope: ast.AST | None, line: int) -> Function | None:
     """The function whose heading holds this line."""
-    functions = (node for node in ast.walk(module) if isinstance(node, FUNCTIONS)) if module else ()
-    return next(
-        (f for f in functions if f.lineno <= line < max(f.body[0].lineno, f.lineno + 1)), None
-    )
+    for node in ast.iter_child_nodes(scope) if scope else ():
+        if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0):
+            if isinstance(node, FUNCTIONS) and line < max(node.body[0].lineno, node.lineno + 1):
+                return node
+            return function_at(node, line)
+    return None
