@@ -21,6 +21,7 @@ def stopped(carry):
         ("self.spare", "spare", "spares", "Engine had in 1.0.0 and lacks in 1.1.0; perhaps now"),
         ("self.spare  # type: ignore", "spare", "rest", "core.py:8 reads self.spare"),
         ('print(f"{first}"\n  f"{self.spare}")', "spare", "rest", "reads self.spare"),
+        ("self.spare  # ty: ignore", "spare", "rest", "reads self.spare"),
         ("Phase.PARKED", "PARKED", "WAITING", "now called WAITING"),
         ("layer.width", "width", "breadth", "reads layer.width"),
         ("config.size", "size:", "count:", "reads config.size"),
@@ -131,9 +132,10 @@ def test_a_module_that_a_new_package_hides(carry):
     [
         ("try:\n  config.size\nexcept AttributeError:\n  pass", "count: int"),
         ("version = 1\nif version < 2:\n  config.size", "count: int"),
+        ("if hasattr(Config, 'size'):\n  config.size", "count: int"),
         ("config.size", "count: int\n\n\nclass Sized(Config):\n    size: int"),
     ],
-    ids=["caught", "under a version test", "moved to a subclass"],
+    ids=["caught", "under a version test", "under hasattr", "moved to a subclass"],
 )
 def test_what_may_still_run_is_a_warning(carry, code, new):
     carry.set_series(a=carry.adding(code))
@@ -155,3 +157,41 @@ def test_a_function_that_is_no_longer_called(carry):
     carry.set_series(a=carry.edit("return by", "return by + 1"))
     carry.upstream("pool.shrink(1)", "pass")
     assert "changes shrink, which 1.1.0 no longer uses" in carry.push().err
+
+
+def test_a_handled_use_does_not_hide_a_bare_one(carry):
+    carry.set_series(a=carry.adding("try:\n  self.spare\nexcept Exception:\n  pass\nself.spare"))
+    carry.upstream("spare", "rest")
+    assert "core.py:12 reads self.spare" in stopped(carry)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("    def shrink(", ABSTRACT, "Theirs"),
+        ("ABC):\n    def __init__(self", "ABC):\n    def __init__(self, n", "calls Theirs"),
+    ],
+)
+def test_upstreams_new_subclass_of_what_the_patch_changed(carry, old, new, said):
+    carry.set_series(a=carry.edit(old, new))
+    more = {
+        "vllm/theirs.py": "from vllm.lib import Pool\nclass Theirs(Pool): pass\n",
+        "vllm/user.py": "from vllm.theirs import Theirs\nTheirs()\n",
+    }
+    carry.upstream("READY", "SET", more)
+    assert said in stopped(carry)
+
+
+def test_a_latin_1_file_is_read_too(carry):
+    carry.set_series(a=carry.adding("self.spare"))
+    carry.upstream("spare", "rest")
+    lib = carry.tree / "vllm/lib.py"
+    lib.write_bytes(b"# coding: latin-1\n# caf\xe9\n" + lib.read_bytes())
+    assert "self.spare" in stopped(carry)
+
+
+def test_a_module_that_became_a_bare_folder(carry):
+    carry.set_series(a=carry.adding("envs.PORT"))
+    carry.upstream("READY", "SET", {"vllm/envs/inner.py": "X = 1\n"})
+    (carry.tree / "vllm/envs.py").unlink()
+    assert "envs.PORT" in stopped(carry)

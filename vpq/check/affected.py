@@ -37,6 +37,9 @@ def affected_files(program: Program, altered: set[Alteration]) -> set[str]:
         elif owner and len(paths) > _MOST_FILES:
             paths &= set(program.files_with(owner))
         found |= paths
+        # A subclass inherits the constructor, and is called by its own name.
+        for heir, _ in program.descendants([name]) if not owner and name[0].isupper() else ():
+            found.update(program.files_with(f"{heir}(", r"\b{}"))
     return found
 
 

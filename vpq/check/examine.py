@@ -32,7 +32,7 @@ def examine(
     upstreams = {_key(fault) for fault in faults_in(before, paths, _with_duplicates(faults))}
     faults = [fault for fault in faults if _key(fault) not in upstreams]
     # The first use in a file stands for the others.
-    faults = list({(f.path, f.identity): f for f in reversed(faults)}.values())[::-1]
+    faults = list({(f.path, f.identity, f.is_doubtful): f for f in reversed(faults)}.values())[::-1]
     if faults:
         yield from _against_base(faults, after, base())
 

@@ -8,7 +8,7 @@ from vpq.check.duplicates import duplicates_in
 from vpq.check.finding import Fault, Kind
 from vpq.check.program import Program
 from vpq.check.ty import Complaint, complaints
-from vpq.syntax.context import depends_on_version, is_caught, is_evaluated, nodes_around
+from vpq.syntax.context import conditions_of, is_caught, is_evaluated, nodes_around
 from vpq.syntax.signature import FUNCTIONS, Signature, callee_of
 
 _KINDS = {
@@ -74,7 +74,7 @@ def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Itera
     around = nodes_around(module, program.text(complaint.path), complaint.line, complaint.column)
     if not around or not is_evaluated(module, around):
         return
-    is_doubtful = depends_on_version(around)
+    is_doubtful = "version" in conditions_of(around).lower()
     if kind in _RAISES:
         is_doubtful |= complaint.is_of_one_variant or is_caught(around, _RAISES[kind])
     fault = fault._replace(is_doubtful=is_doubtful, declared_at=next(iter(complaint.related), None))
@@ -107,6 +107,8 @@ def _attribute(fault: Fault, message: str, around: list[ast.AST]) -> Iterator[Fa
             isinstance(each, ast.AugAssign) for each in around
         )
         kind = Kind.ASSIGNMENT if is_assigned else Kind.ATTRIBUTE
+        if re.search(rf"hasattr\(.*, '{name}'\)", conditions_of(around)):
+            fault = fault._replace(is_doubtful=True)
         yield fault._replace(kind=kind, name=name, code=ast.unparse(node), owners=owners)
 
 

@@ -38,8 +38,8 @@ def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[t
         case Kind.UNPACKING:
             yield f"unpacks another number of values than {fault.code} returns", bool(base)
         case Kind.ABSTRACT:
-            # Only a class that could be made on the base is known not to be abstract by design.
-            if base and base.classes(fault.name):
+            # A class that is new in the patch may be abstract by design.
+            if base and (base.classes(fault.name) or fault.path not in program.layers[1]):
                 yield f"has the class {fault.name}, which lacks the abstract {fault.detail}", True
         case Kind.DUPLICATE:
             is_by_design = "the value" in fault.detail and not base
@@ -52,7 +52,10 @@ def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[t
 
 def _missing(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
     name, verb = fault.name, {Kind.ATTRIBUTE: "reads", Kind.ASSIGNMENT: "sets"}.get(fault.kind)
-    owners = [each if program.path_of(each) else each.rpartition(".")[2] for each in fault.owners]
+    modules = [
+        each for each in fault.owners if (base or program).path_of(each) or program.path_of(each)
+    ]
+    owners = [each if each in modules else each.rpartition(".")[2] for each in fault.owners]
     owners = list(fault.owners) if fault.kind is Kind.IMPORT else owners
     had = next((each for each in owners if base and name in base.members(each)), None)
     used = f"{verb} {fault.code}" if verb else f"imports {name}"

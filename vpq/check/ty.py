@@ -13,6 +13,7 @@ from ty import find_ty_bin
 from vpq.check.program import Program
 
 _PYTHON = "3.12"
+_SILENCER = re.compile(rb"ty(?=: *ignore)|(?<=[@.])no_type_check\b")
 _HEAD = re.compile(r"^(?:error|warning)\[([\w-]+)\]: (.*)", re.MULTILINE)
 _PLACE = re.compile(r"^ *(?:-->|:::) (.+):(\d+):(\d+)$", re.MULTILINE)
 
@@ -59,12 +60,7 @@ def _run(
     scratch: Path, program: Program, texts: Mapping[str, bytes], rules: Iterable[str]
 ) -> subprocess.CompletedProcess[str]:
     root, environment = scratch / "program", scratch / "environment"
-    folder, changes = program.layers
-    files = {p: f and f.data for p, f in changes.items() if p.endswith((".py", ".pyi"))} | {**texts}
-    # A module that serves any name through `__getattr__` would hide the names that are gone.
-    for path in program.package.closed_modules:
-        if text := files.get(path) or program.text(path):
-            files[path] = text.replace(b"\ndef __getattr__(", b"\ndef _vpq_getattr(")
+    folder, files = program.layers[0], _files_to_write(program, texts)
     _mirror(root, None, files)
     if folder:
         _link_the_rest(root / program.package.name, folder / program.package.name, files, root)
@@ -84,6 +80,27 @@ def _run(
         encoding="utf-8",
         errors="replace",
     )
+
+
+def _files_to_write(program: Program, texts: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    """The changed files, and those that ty has to see otherwise than they are."""
+    changes = program.layers[1]
+    files = {path: file and file.data for path, file in changes.items() if path.endswith(".py")}
+    files |= {p: text for p, text in program.texts.items() if text != _as_utf8(text)}
+    # What silences a type checker prevents no crash. Each edit keeps the columns as they are.
+    files |= {p: _SILENCER.sub(lambda m: b"_" * len(m[0]), text) for p, text in texts.items()}
+    # A module that serves any name through `__getattr__` would hide the names that are gone.
+    for path in program.package.closed_modules:
+        if text := files.get(path) or program.text(path):
+            files[path] = text.replace(b"\ndef __getattr__(", b"\ndef _vpq_getattr(")
+    return {path: text and _as_utf8(text) for path, text in files.items()}
+
+
+def _as_utf8(text: bytes) -> bytes:
+    try:
+        return text if text.isascii() else text.decode().encode()
+    except UnicodeDecodeError:
+        return text.decode("latin-1").encode()
 
 
 def _mirror(root: Path, folder: str | None, files: Mapping[str, bytes | None]) -> None:

@@ -52,10 +52,10 @@ def is_evaluated(module: ast.Module, around: Sequence[ast.AST]) -> bool:
     return True
 
 
-def depends_on_version(around: Sequence[ast.AST]) -> bool:
-    """Is it under a test such as `if version_is("0.18.0")`, which may rule this release out?"""
+def conditions_of(around: Sequence[ast.AST]) -> str:
+    """The code of the tests that decide whether the innermost node runs."""
     tests = (node.test for node in around if isinstance(node, ast.If | ast.IfExp))
-    return any("version" in ast.unparse(test).lower() for test in tests if test not in around)
+    return "\n".join(ast.unparse(test) for test in tests if test not in around)
 
 
 def is_caught(around: Sequence[ast.AST], exception: str | None) -> bool:
