@@ -165,6 +165,7 @@ def checkout(track: Track) -> Iterator[Row]:
 def matrix(track: Track) -> Iterator[Row]:
     series = track.series(10, TEN_RELEASES[0])
     arguments = ["matrix", *TEN_RELEASES, "--series", str(series), "--cache-dir", "cache"]
+    arguments.append("--no-checks")  # The peer only places patches.
     wheels, sdists = zip(*map(track.artifacts, TEN_RELEASES), strict=True)
     check = f"for p in {series}/*.patch; do git apply --check $p || true; done"
     script = "".join(
