@@ -1,6 +1,7 @@
 """Where a finding stops a command, where it only warns, and how it is waived."""
 
 import json
+import sys
 
 import pytest
 
@@ -121,8 +122,13 @@ def test_the_users_ty_settings_are_ignored(stale):
 def test_a_checker_that_fails_says_so(stale, monkeypatch, script):
     fake = write(stale.root, {"fake": f"#!/bin/sh\n{script}\n"}) / "fake"
     fake.chmod(0o755)
-    monkeypatch.setattr("vpq.check.ty.find_ty_bin", lambda: str(fake))
+    monkeypatch.setattr("ty.find_ty_bin", lambda: str(fake))
     assert "warning: a.patch: the patched code is not checked" in stale.push().err
+
+
+def test_a_node_without_the_checker_says_so(stale, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ty", None)
+    assert "the patched code is not checked" in stale.push().err
 
 
 def test_a_file_that_this_python_cannot_parse_says_so(carry):

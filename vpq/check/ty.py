@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ty import find_ty_bin
-
 from vpq.check.program import Program
 
 _PYTHON = "3.12"
@@ -42,7 +40,7 @@ def complaints(
     try:
         with TemporaryDirectory(prefix="vpq-check-") as scratch:
             done = _run(Path(scratch), program, texts, rules)
-    except OSError as error:
+    except (ImportError, OSError) as error:
         raise CheckerFailed(str(error).partition("\n")[0]) from None
     _, *parts = _HEAD.split(done.stdout)
     blocks = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
@@ -59,6 +57,9 @@ def complaints(
 def _run(
     scratch: Path, program: Program, texts: Mapping[str, bytes], rules: Iterable[str]
 ) -> subprocess.CompletedProcess[str]:
+    # vpq travels to a Ray node without it, since it is a binary.
+    from ty import find_ty_bin
+
     root, environment = scratch / "program", scratch / "environment"
     folder, files = program.layers[0], _files_to_write(program, texts)
     _mirror(root, None, files)
