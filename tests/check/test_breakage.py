@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.trees import contents, diff_of
+from tests.support.trees import contents, diff_of, write
 
 SUBCLASS = "\n\nclass Mine(Pool):\n    def shrink(self, by):\n        return 0\n"
 ABSTRACT = "    @abc.abstractmethod\n    def grow(self): ...\n\n    def shrink("
@@ -195,3 +195,13 @@ def test_a_module_that_became_a_bare_folder(carry):
     carry.upstream("READY", "SET", {"vllm/envs/inner.py": "X = 1\n"})
     (carry.tree / "vllm/envs.py").unlink()
     assert "envs.PORT" in stopped(carry)
+
+
+def test_a_protocols_empty_method_is_not_abstract(carry):
+    protocol = "from typing import Protocol\nclass Like(Protocol):\n    pass\n"
+    user = "from vllm.like import Like\nclass Theirs(Like): pass\n"
+    write(carry.own.tree, {"vllm/like.py": protocol})
+    carry.upstream("READY", "SET", {"vllm/like.py": protocol, "vllm/user.py": user})
+    mine = protocol.replace("pass", "size: int\n    def read(self) -> int: ...")
+    carry.set_series(a=diff_of("vllm/like.py", protocol, mine))
+    assert "warning" not in carry.push("--base", carry.own.tree).err

@@ -135,3 +135,9 @@ def test_a_file_that_this_python_cannot_parse_says_so(carry):
     carry.set_series(a=carry.edit("LIMIT = 4", "LIMIT = 8"))
     carry.upstream("def budget(", "future def budget(")
     assert "vllm/lib.py is not checked" in carry.push().err
+
+
+def test_a_later_patch_that_cannot_be_read_waits_its_turn(stale):
+    stale.set_series(a=stale.patch("a"), b="Optional: perhaps\n\n" + stale.patch("b"))
+    stale("push", *FROM)
+    assert "Optional" in stale("push", *FROM, code=2).err

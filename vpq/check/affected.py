@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vpq.check.program import Program
-from vpq.syntax.python import bound_names
+from vpq.syntax.members import abstract_methods, bound_names
 from vpq.syntax.signature import FUNCTIONS, Signature
 
 # A member's name in more files than this is too common to mean one class's.
@@ -70,8 +70,4 @@ def _returned(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
 def _construction(node: ast.ClassDef) -> list[str]:
     """The fields that a call must give, and the methods that a subclass must have."""
     fields = (each for each in node.body if isinstance(each, ast.AnnAssign) and not each.value)
-    methods = (each for each in node.body if isinstance(each, FUNCTIONS))
-    abstract = (
-        m for m in methods if "abstractmethod" in str([*map(ast.unparse, m.decorator_list)])
-    )
-    return [*(ast.unparse(each.target) for each in fields), *(each.name for each in abstract)]
+    return [*(ast.unparse(each.target) for each in fields), *sorted(abstract_methods(node))]

@@ -8,7 +8,7 @@ from vpq.check.finding import Finding, Kind
 from vpq.check.program import Program
 from vpq.diff.align import splices_between
 from vpq.syntax.context import nodes_around
-from vpq.syntax.python import bound_names
+from vpq.syntax.members import bound_names
 from vpq.syntax.signature import FUNCTIONS
 from vpq.text import File
 from vpq.versions import ordered, public

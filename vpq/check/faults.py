@@ -67,9 +67,7 @@ def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Itera
     if kind is Kind.ABSTRACT:
         for node in module.body:
             if isinstance(node, ast.ClassDef) and node.name == quoted[0]:
-                said = "".join(re.findall(r"\^ .*", complaint.body))
-                methods = ", ".join(_QUOTED.findall(said)) or "methods of its bases"
-                yield fault._replace(name=node.name, lines=(node.lineno,), detail=methods)
+                yield fault._replace(name=node.name, lines=(node.lineno,))
         return
     around = nodes_around(module, program.text(complaint.path), complaint.line, complaint.column)
     if not around or not is_evaluated(module, around):

@@ -7,7 +7,8 @@ from difflib import get_close_matches
 
 from vpq.check.finding import Fault, Finding, Kind
 from vpq.check.program import Program
-from vpq.syntax.python import bound_names
+from vpq.errors import some
+from vpq.syntax.members import abstract_methods, bound_names
 from vpq.syntax.signature import arguments_of
 
 _SET_FROM_OUTSIDE = (
@@ -38,9 +39,7 @@ def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[t
         case Kind.UNPACKING:
             yield f"unpacks another number of values than {fault.code} returns", bool(base)
         case Kind.ABSTRACT:
-            # A class that is new in the patch may be abstract by design.
-            if base and (base.classes(fault.name) or fault.path not in program.layers[1]):
-                yield f"has the class {fault.name}, which lacks the abstract {fault.detail}", True
+            yield from _abstract(fault, program, base)
         case Kind.DUPLICATE:
             is_by_design = "the value" in fault.detail and not base
             yield f"has {fault.detail} twice; see line {fault.lines[1]}", not is_by_design
@@ -99,6 +98,18 @@ def _a_subclass_has(owners: list[str], name: str, program: Program) -> bool:
     paths = set(program.files_with(name, _DECLARED))
     heirs = {heir for heir, path in program.descendants(owners) if path in paths}
     return any(name in bound_names(each) for heir in heirs for each in program.classes(heir))
+
+
+def _abstract(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
+    # A class that is new in the patch may be abstract by design.
+    if not base or (fault.path in program.layers[1] and not base.classes(fault.name)):
+        return
+    # ty also counts a protocol's empty methods, which don't stop Python from making an object.
+    lineage = program.lineage(program.classes(fault.name))
+    lacking = {name for each in lineage for name in abstract_methods(each)}
+    lacking -= {name for each in lineage for name in bound_names(each) - abstract_methods(each)}
+    if lacking:
+        yield f"has the class {fault.name}, which lacks the abstract {some(sorted(lacking))}", True
 
 
 def _override(fault: Fault, program: Program) -> Iterator[tuple[str, bool]]:

@@ -8,7 +8,8 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from vpq.source import Files, Overlay, Source
-from vpq.syntax.python import bound_names, parse_or_none
+from vpq.syntax.members import bound_names
+from vpq.syntax.python import parse_or_none
 from vpq.syntax.signature import Signature, function_at
 
 _parsed = lru_cache(256)(parse_or_none)

@@ -29,8 +29,6 @@ class Complaint(NamedTuple):
     # The other places that it shows, such as a callee's definition.
     related: list[tuple[str, int]]
     is_of_one_variant: bool
-    # All that it prints below the message.
-    body: str
 
 
 def complaints(
@@ -129,6 +127,4 @@ def _complaint(rule: str, message: str, body: str) -> Complaint:
     (path, line, column), *others = _PLACE.findall(body)
     related = [(other, int(number)) for other, number, _ in others]
     is_of_one_variant = re.search(r"(?m)^info: (?:Union variant|Intersection element)", body)
-    return Complaint(
-        rule, message, path, int(line), int(column), related, bool(is_of_one_variant), body
-    )
+    return Complaint(rule, message, path, int(line), int(column), related, bool(is_of_one_variant))

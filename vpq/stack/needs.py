@@ -9,11 +9,14 @@ from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT
 from vpq.series.patchfile import PatchFile
 from vpq.stack.stack import Stack
 
+# A patch that is compressed, or in UTF-16, may have the header too.
+_OPTIONAL = re.compile(rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|\xff\xfe|\xfe\xff)")
 _DEFINED = re.compile(r"\b(?:def|class|import|as) (\w+)|(\w+) *(?:=(?!=)|: )|^ *(\w+),$|\"(\w+)\":")
 
 
 def may_lack_a_patch(listed: Sequence[PatchFile], enabled: Sequence[PatchFile]) -> bool:
-    return len(enabled) < len(listed) or any(b"optional" in each.data.lower() for each in listed)
+    """This reads no header, so a patch that can't be read is still reported in its turn."""
+    return len(enabled) < len(listed) or any(_OPTIONAL.search(each.data) for each in enabled)
 
 
 def missing_names(listed: Sequence[PatchFile], stack: Stack) -> dict[tuple[str, str], str]:

@@ -1,6 +1,7 @@
 """Checking the result of a whole series, and deciding which findings make a patch conflict."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from vpq.check.changes import check_changes
@@ -9,7 +10,7 @@ from vpq.check.examine import PatchedBase, examine
 from vpq.check.finding import Finding, Kind
 from vpq.check.program import Program
 from vpq.check.ty import CheckerFailed
-from vpq.errors import VpqError
+from vpq.errors import InputError, VpqError
 from vpq.report.outcome import APPLIED, CONFLICT
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Listener
@@ -35,7 +36,8 @@ class Review:
         while True:
             stack = below
             for patch in pending:
-                stack = plan.push(stack, patch, may_force=False)
+                with suppress(InputError):  # It will be reported in its turn.
+                    stack = plan.push(stack, patch, may_force=False)
             is_wanted = not only_needs or missing_names(self._listed, stack)
             found = self.findings(stack, plan.patches) if is_wanted else []
             stopped = {f.patch for f in found if f.is_conflict} & {each.name for each in pending}
