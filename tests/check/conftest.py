@@ -8,8 +8,8 @@ from tests.support.trees import Project, diff_of, files_of, write
 LIB = """\
 import abc
 import enum
-from dataclasses import dataclass
 
+from pydantic.dataclasses import dataclass
 from torch import nn
 
 LIMIT = 4
@@ -30,7 +30,7 @@ class Phase(enum.Enum):
     LOST = 5
 
 
-@dataclass
+@dataclass(config=None)
 class Config:
     size: int
 
@@ -87,6 +87,11 @@ if TYPE_CHECKING:
 
 def __getattr__(name):
     return 1
+
+
+def enable_cache():
+    global __getattr__
+    __getattr__ = unknown_wrapper(__getattr__)
 """
 FILES = {"vllm/lib.py": LIB, "vllm/core.py": CORE, "vllm/envs.py": ENVS}
 

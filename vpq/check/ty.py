@@ -91,7 +91,7 @@ def _files_to_write(program: Program, texts: Mapping[str, bytes]) -> dict[str, b
     # A module that serves any name through `__getattr__` would hide the names that are gone.
     for path in program.package.closed_modules:
         if text := files.get(path) or program.text(path):
-            files[path] = text.replace(b"\ndef __getattr__(", b"\ndef _vpq_getattr(")
+            files[path] = text.replace(b"__getattr__", b"_vpq_lookup")
     return {path: text and _as_utf8(text) for path, text in files.items()}
 
 

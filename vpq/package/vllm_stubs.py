@@ -3,7 +3,7 @@
 With an unknown base or decorator it would accept anything. Each module's other names stay unknown.
 """
 
-_OPEN = "from typing import Any, Callable, TypeVar, dataclass_transform\n"
+_OPEN = "from typing import Any, Callable, TypeVar, dataclass_transform, overload\n"
 _OPEN += "T = TypeVar('T')\ndef __getattr__(name: str) -> Any: ...\n"
 
 # The real class has a `__getattr__`, for parameters and children. These are its other members.
@@ -39,8 +39,11 @@ class Struct:
     def __init_subclass__(cls, **options: Any) -> None: ...
 """
 _DATACLASS = """
+@overload
 @dataclass_transform()
-def dataclass(*args: Any, **options: Any) -> Any: ...
+def dataclass(cls: T, /, **options: Any) -> T: ...
+@overload
+def dataclass(**options: Any) -> Callable[[T], T]: ...
 """
 
 STUBS = (
