@@ -17,18 +17,29 @@ def run_command(command: Sequence[str], environment: Mapping[str, str]) -> int:
     """The exit code as a shell would give it."""
     import subprocess
 
+    started: list[subprocess.Popen[bytes]] = []
+    pending: list[int] = []
+
+    def pass_on(*numbers: int) -> None:
+        pending.extend(numbers)
+        while started and pending:
+            started[0].send_signal(pending.pop())
+
+    # A terminal sends Ctrl-C to the command too, but a signal to stop may reach vpq alone, and
+    # even before Popen has returned.
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    caught = [each for each in stops if signal.getsignal(each) is not signal.SIG_IGN]
+    earlier = [signal.signal(each, lambda number, _: pass_on(number)) for each in caught]
     try:
-        process = subprocess.Popen(command, env=environment)
+        started.append(subprocess.Popen(command, env=environment))
+        pass_on()
+        code = started[0].wait()
     except OSError as error:
         raise _not_started(command, error) from None
-    # A terminal sends Ctrl-C to the command too, but a signal to stop may reach vpq alone.
-    stops = (signal.SIGTERM, signal.SIGHUP)
-    earlier = [signal.signal(each, lambda number, _: process.send_signal(number)) for each in stops]
-    try:
-        code = process.wait()
     finally:
-        process.kill()
-        for each, handler in zip(stops, earlier, strict=True):
+        for process in started:
+            process.kill()
+        for each, handler in zip(caught, earlier, strict=True):
             signal.signal(each, handler)
     return code if code >= 0 else 128 - code
 
