@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from vpq.check.diagnostic import Diagnostic, Problem
 from vpq.source import Source
 from vpq.syntax.context import is_caught, is_evaluated
-from vpq.syntax.python import DEFINITIONS, parse_or_none
+from vpq.syntax.members import bound_names
+from vpq.syntax.python import parse_or_none
 from vpq.text import File
 
 
@@ -58,18 +59,7 @@ def _binds(file: File, name: str) -> bool:
     tree = parse_or_none(file.data)
     if tree is None:
         return True
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, DEFINITIONS):
-            # A module with `__getattr__` can serve any name that it mentions.
-            if node.name == name or (node.name == "__getattr__" and name.encode() in file.data):
-                return True
-        elif isinstance(node, ast.alias):
-            if node.name == "*" or (node.asname or node.name.partition(".")[0]) == name:
-                return True
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name:
-            return True
-        else:
-            pending += ast.iter_child_nodes(node)
-    return False
+    names = bound_names(tree)
+    # A module with `__getattr__` can serve any name that it mentions.
+    is_lazy = "__getattr__" in names and b"def __getattr__" in file.data
+    return name in names or "*" in names or (is_lazy and name.encode() in file.data)
