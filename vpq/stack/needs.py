@@ -9,6 +9,9 @@ from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT
 from vpq.series.patchfile import PatchFile
 from vpq.stack.stack import Stack
 
+# By patch and name, the earlier patch that defines it.
+MissingNames = dict[tuple[str, str], str]
+
 # A patch that is compressed, or in UTF-16, may have the header too.
 _OPTIONAL = re.compile(rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|\xff\xfe|\xfe\xff)")
 _DEFINED = re.compile(r"\b(?:def|class|import|as) (\w+)|(\w+) *(?:=(?!=)|: )|^ *(\w+),$|\"(\w+)\":")
@@ -19,11 +22,11 @@ def may_lack_a_patch(listed: Sequence[PatchFile], enabled: Sequence[PatchFile]) 
     return len(enabled) < len(listed) or any(_OPTIONAL.search(each.data) for each in enabled)
 
 
-def missing_names(listed: Sequence[PatchFile], stack: Stack) -> dict[tuple[str, str], str]:
-    """By patch and name, the earlier patch that defines it. This goes by words, so it is quick."""
+def missing_names(listed: Sequence[PatchFile], stack: Stack) -> MissingNames:
+    """This goes by words, so it is quick."""
     states = {outcome.name: outcome.state for outcome in stack.outcomes}
     suppliers: dict[str, str] = {}
-    found: dict[tuple[str, str], str] = {}
+    found: MissingNames = {}
     for patch in listed:
         if states.get(patch.name) == APPLIED and suppliers:
             used = set(re.findall(r"\w+", "".join(_added_lines(patch))))

@@ -16,7 +16,7 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import Listener
 from vpq.stack.blame import culprit
 from vpq.stack.move import Move
-from vpq.stack.needs import missing_names
+from vpq.stack.needs import MissingNames, missing_names
 from vpq.stack.plan import Plan
 from vpq.stack.stack import Stack
 
@@ -50,12 +50,12 @@ class Review:
 
     def findings(self, stack: Stack, enabled: Sequence[PatchFile]) -> list[Finding]:
         changed = [entry.name for entry in stack.entries if entry.changes]
+        missing = missing_names(self._listed, stack)
         try:
-            found = list(self._traced(stack, enabled)) if changed else []
+            found = list(self._traced(stack, enabled, missing)) if changed else []
         except (CheckerFailed, VpqError) as error:
             message = f"the patched code is not checked: {getattr(error, 'cause', error)}"
             return [Finding(Kind.UNCHECKED, "", "", (), message, patch=changed[0])]
-        missing = missing_names(self._listed, stack)
         found = [each._replace(needs=missing.get((each.patch, each.name))) for each in found]
         return [
             each._replace(is_conflict=self._is_conflict(each))
@@ -64,27 +64,25 @@ class Review:
             and (each.needs or each.kind is not Kind.NAME)
         ]
 
-    def _traced(self, stack: Stack, enabled: Sequence[PatchFile]) -> Iterator[Finding]:
+    def _traced(
+        self, stack: Stack, enabled: Sequence[PatchFile], missing: MissingNames
+    ) -> Iterator[Finding]:
         changes = {path: stack.top.read(path) for path in stack.originals}
         before = Program(stack.at(0), self._move.version)
         after, base = before.with_changes(changes), _Base(self._move, enabled, stack)
         found = list(examine(before, changes, lambda: base.patched))
-        if missing_names(self._listed, stack):
+        if missing:
             for each in check_changes(before.source, changes):
                 if each.name and each.name not in [finding.name for finding in found]:
                     found.append(Finding(Kind.NAME, each.name, each.path, (), each.words, True))
         if self._move.is_foreign:
             for path in (each for each in changes if each.endswith(".py")):
                 found += lost_uses(path, before, after, lambda: base.patched and base.patched[0])
-        yield from (each._replace(patch=self._culprit(stack, each)) for each in found)
+        yield from (each._replace(patch=_culprit(stack, each, missing)) for each in found)
         for entry in stack.entries if self._move.is_foreign else ():
             edited = [p for p in entry.changes if after.package.contains(p) and before.text(p)]
             dormant = dormant_code(edited, after, self._move.base_version)
             yield from (each._replace(patch=entry.name) for each in dormant)
-
-    def _culprit(self, stack: Stack, finding: Finding) -> str:
-        users = (user for user, name in missing_names(self._listed, stack) if name == finding.name)
-        return (finding.kind is Kind.NAME and next(users, None)) or culprit(stack, finding)
 
     def _accepted(self, name: str) -> tuple[str, ...]:
         return self._patches[name].headers.accept if name in self._patches else ()
@@ -92,6 +90,11 @@ class Review:
     def _is_conflict(self, finding: Finding) -> bool:
         is_new = self._move.is_foreign if finding.is_new is None else finding.is_new
         return finding.is_certain and (is_new or finding.needs is not None)
+
+
+def _culprit(stack: Stack, finding: Finding, missing: MissingNames) -> str:
+    users = (user for user, name in missing if name == finding.name)
+    return (finding.kind is Kind.NAME and next(users, None)) or culprit(stack, finding)
 
 
 class _Base:
