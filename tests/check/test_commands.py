@@ -141,3 +141,10 @@ def test_a_later_patch_that_cannot_be_read_waits_its_turn(stale):
     stale.set_series(a=stale.patch("a"), b="Optional: perhaps\n\n" + stale.patch("b"))
     stale("push", *FROM)
     assert "Optional" in stale("push", *FROM, code=2).err
+
+
+def test_the_hint_promises_no_marks_for_a_patch_that_fits(carry):
+    carry.set_series(a=carry.adding("self.spare"))
+    carry.upstream("spare", "rest")
+    replace_in(carry.tree / "vllm/core.py", "from vllm import", "import os\nfrom vllm import")
+    assert "hint: correct the patch" in carry.push(code=1).err

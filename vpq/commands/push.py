@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from vpq.errors import InputError, Refusal, some
-from vpq.report.outcome import APPLIED, is_in_tree, is_settled
+from vpq.report.outcome import APPLIED, CONFLICT, is_in_tree, is_settled
 from vpq.report.report import Report, changed_files, conflict_failure
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
@@ -36,7 +36,8 @@ def push(
         raise conflict_failure(report, "the rest of it was applied", hint)
     has_moved = report.popped or any(each.state == APPLIED for each in report.pushed)
     effect = "stopped below it" if has_moved and not dry_run else "nothing was changed"
-    if any(hunk["hunk"] for each in report.failed for hunk in each.hunks):
+    hunks = (hunk for each in report.failed for hunk in each.hunks)
+    if any(hunk["hunk"] and hunk["result"] == CONFLICT for hunk in hunks):
         hint = (
             "`vpq push --force` applies the rest and marks this place; then edit and `vpq refresh`"
         )
