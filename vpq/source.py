@@ -13,6 +13,9 @@ Files = Mapping[str, File | None]
 class Source:
     """Subclasses say where the files come from. The base class is an empty source."""
 
+    # Of a source that was opened as a release or as a base.
+    version: str | None = None
+
     def __init__(self, package: Package) -> None:
         self.package = package
 
@@ -60,7 +63,7 @@ class Overlay(Source):
 
     def __init__(self, below: Source, changes: Files | None = None) -> None:
         super().__init__(below.package)
-        self.below = below
+        self.below, self.version = below, below.version
         self.changes = changes or {}
 
     def updated(self, changes: Files) -> "Overlay":

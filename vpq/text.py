@@ -35,6 +35,15 @@ class Span(NamedTuple):
     start: int
     stop: int
 
+    @classmethod
+    def around(cls, spans: Iterable["Span"]) -> "Span":
+        starts, stops = zip(*spans, strict=True)
+        return cls(min(starts), max(stops))
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
     def holds(self, other: "Span") -> bool:
         return self.start <= other.start and other.stop <= self.stop
 
@@ -48,6 +57,17 @@ class Splice(NamedTuple):
     start: int
     end: int
     lines: Sequence[str]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    @property
+    def growth(self) -> int:
+        return len(self.lines) - (self.end - self.start)
+
+    def shifted(self, by: int) -> "Splice":
+        return Splice(self.start + by, self.end + by, self.lines)
 
 
 def plain_mode(mode: int) -> int:

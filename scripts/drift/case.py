@@ -22,6 +22,8 @@ class Case:
     after: str
     # An insertion next to lines that upstream added later may go on either side of them.
     also_right: list[str] = field(default_factory=list)
+    # Upstream rewrote the lines, but kept all that the patch adds. Changing nothing is right too.
+    is_contained: bool = False
 
     def accepts(self, text: str) -> bool:
         if text == self.after or text in self.also_right:

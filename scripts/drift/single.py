@@ -7,7 +7,10 @@ real and whose correctly patched form is known to the byte: TARGET itself.
 """
 
 import random
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
 
 from .case import KINDS, Case
 from .code import (
@@ -110,8 +113,24 @@ def superseded_case(edit: Edit, target: LineIndex) -> Iterator[Case]:
         return
     if old in squeezed(lines) or squeezed(edit.added) in squeezed(lines):
         return
-    if function_at(edit.source, edit.start, edit.end) in functions(lines) and parses(edit.result):
-        yield make_case("superseded", edit, edit.path, lines)
+    span = functions(lines).get(function_at(edit.source, edit.start, edit.end) or "")
+    if span and parses(edit.result):
+        case = make_case("superseded", edit, edit.path, lines)
+        yield replace(case, is_contained=is_contained(edit, lines[span.start : span.stop]))
+
+
+def is_contained(edit: Edit, function: Lines) -> bool:
+    """Does the function have each word that the edit adds to the code, in the same order?"""
+    opcodes = SequenceMatcher(None, code_words(edit.removed), added := code_words(edit.added))
+    changed = (
+        added[start:end] for tag, _, _, start, end in opcodes.get_opcodes() if tag != "equal"
+    )
+    remaining = iter(code_words(function))
+    return all(word in remaining for words in changed for word in words)
+
+
+def code_words(lines: Lines) -> list[str]:
+    return re.findall(r"\w+", re.sub("#.*", "", "".join(lines)))
 
 
 def make_cases(base: Sources, following: Sources, target: Sources, per_kind: int) -> list[Case]:

@@ -39,7 +39,7 @@ def judge(case: Case, run: Run, text: str, strayed: bool) -> str:
         return "crashed"
     if run.returncode:
         return "right" if case.kind in MUST_REFUSE else "refused"
-    if case.kind in MUST_REFUSE or strayed:
+    if strayed or (case.kind in MUST_REFUSE and not case.is_contained):
         return "wrong"
     return "right" if case.accepts(text) else "wrong"
 

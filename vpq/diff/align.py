@@ -19,6 +19,13 @@ def splices_between(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
     return splices
 
 
+def common_length(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many elements the two have in common, in the same order."""
+    from rapidfuzz.distance import LCSseq
+
+    return int(LCSseq.similarity(one, other))
+
+
 def _common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     shorter = min(len(old), len(new))
     head = next((n for n in range(shorter) if old[n] != new[n]), shorter)

@@ -36,7 +36,7 @@ def _hunks(
         else:
             heading = outline.git_heading(start).replace("\r", " ")
         yield Hunk(tuple(lines), start, start + growth, heading if with_heading else "")
-        growth += sum(len(splice.lines) - (splice.end - splice.start) for splice in group)
+        growth += sum(splice.growth for splice in group)
 
 
 def _grouped(splices: list[Splice], context: int) -> list[list[Splice]]:

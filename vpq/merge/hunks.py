@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from vpq.diff.model import FileDiff
 from vpq.merge.follow.files import followed_to_other_files
+from vpq.merge.follow.whereabouts import whereabouts
 from vpq.merge.locate.file import locate_hunks, queries_for
 from vpq.merge.locate.indexed import IndexedFile, read_indexed
 from vpq.merge.locate.nearest import conflict_near
 from vpq.merge.locate.query import HunkQuery
-from vpq.merge.marks import conflict_region, marked_lines
 from vpq.merge.reasons import Why
 from vpq.merge.result import HunkResult, Status, conflict
 from vpq.source import Overlay, Source
-from vpq.text import File, Splice, spliced
+from vpq.text import File, spliced
 
 
 def merge_hunks(
@@ -25,7 +25,7 @@ def merge_hunks(
         missing = [conflict(Why.FILE_MISSING())] * len(queries)
         results = locate_hunks(file, diff, queries) if file else missing
         if not strict:
-            results = followed_to_other_files(source, base, queries, results)
+            results = followed_to_other_files(source, base, diff, queries, results)
         elif file:
             results = [_only_exact(file, *pair) for pair in zip(queries, results, strict=True)]
         results = [r._replace(path=r.path or diff.path, number=n) for n, r in enumerate(results, 1)]
@@ -42,6 +42,11 @@ def merge_hunks(
             first if second.status is Status.PRESENT else first.as_conflict(Why.NOT_RECOGNISABLE())
             for first, second in zip(results, again, strict=True)
         ]
+    for index, result in enumerate(results):
+        if result.has(Why.SCOPE_MISSING) or result.has(Why.FILE_MISSING):
+            results[index] = result._replace(
+                gone_to=whereabouts(onto, base, result.path, queries[index])
+            )
     return _apply_and_mark(onto, file, queries, results)
 
 
@@ -73,18 +78,21 @@ def _apply_and_mark(
 ) -> tuple[list[HunkResult], Overlay]:
     """Apply the hunks, mark the conflicts, and record each conflict's three sides."""
     results = list(results)
-    by_path: dict[str, list[Splice]] = defaultdict(list)
-    for result in results:
-        by_path[result.path] += result.splices
-    for path, splices in by_path.items():
-        file = onto.read(path) or File(b"")
-        lines = own.lines if own and own.path == path else file.lines
-        for index, result in enumerate(results):
-            if result.is_conflict and result.path == path:
-                span, sides = conflict_region(lines, queries[index].hunk, result.line, splices)
-                splices.append(Splice(*span, marked_lines(sides, result.reasons)))
-                results[index] = result._replace(sides=sides)
-        if splices:
-            changed = spliced(lines, sorted(splices, key=lambda splice: splice[:2]))
-            onto = onto.updated({path: File.of_lines(changed, file.mode)})
+    by_path: dict[str, list[int]] = defaultdict(list)
+    for index, result in enumerate(results):
+        by_path[result.path].append(index)
+    for path, indexes in by_path.items():
+        old = onto.read(path) or File(b"")
+        file = own if own and own.path == path else IndexedFile(path, old.lines)
+        here = [results[index] for index in indexes]
+        if any(result.is_conflict for result in here):
+            from vpq.merge.conflicts import with_conflicts_marked
+
+            here, lines = with_conflicts_marked(file, [queries[n] for n in indexes], here)
+            for index, result in zip(indexes, here, strict=True):
+                results[index] = result
+        else:
+            splices = (splice for result in here for splice in result.splices)
+            lines = spliced(file.lines, sorted(splices, key=lambda splice: splice.span))
+        onto = onto.updated({path: File.of_lines(lines, old.mode)})
     return results, onto

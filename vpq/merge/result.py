@@ -24,6 +24,21 @@ class Sides(NamedTuple):
     upstream: Sequence[str]
     base: Sequence[str]
     patch: Sequence[str]
+    # Where upstream's lines start in its file, from 0.
+    line: int = 0
+
+    @property
+    def span(self) -> Span:
+        return Span(self.line, self.line + len(self.upstream))
+
+
+class Part(NamedTuple):
+    """What becomes of one edit of a hunk, or of a few. With no splices, it is there already."""
+
+    span: Span
+    scope: tuple[str, ...]
+    splices: tuple[Splice, ...]
+    reasons: tuple[Reason, ...]
 
 
 class HunkResult(NamedTuple):
@@ -31,7 +46,7 @@ class HunkResult(NamedTuple):
     path: str = ""
     # Counted from 1 in its file. 0 stands for a change to the file as a whole.
     number: int = 0
-    # Where the hunk starts, from 0. For a conflict, this is the nearest candidate.
+    # Where the hunk starts, from 0. For a conflict, this is where its first region does.
     line: int | None = None
     scope: str = ""
     # How far the hunk, and the lines below it, stand from where the patch has them.
@@ -42,9 +57,9 @@ class HunkResult(NamedTuple):
     splices: tuple[Splice, ...] = ()
     # Its new lines that are there already. No other hunk may count on them.
     present_spans: tuple[Span, ...] = ()
-    sides: Sides | None = None
-    # The first lines of a conflict that differ, as expected and as found.
-    mismatches: tuple[tuple[str, str], ...] = ()
+    # Each region of a conflict, and where its function seems to be if that is gone.
+    sides: tuple[Sides, ...] = ()
+    gone_to: str = ""
 
     @property
     def is_conflict(self) -> bool:
@@ -70,6 +85,8 @@ class PatchResult(NamedTuple):
     # The rest is known once the patch's headers are evaluated and its result is checked.
     reason: Reason | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
+    # What the checks find in its result on the base too.
+    old_problems: tuple[Diagnostic, ...] = ()
     refusal: Refusal | None = None
     # The files that it changes, those that it leaves out, and all that the result depends on.
     files: tuple[str, ...] = ()
@@ -79,6 +96,12 @@ class PatchResult(NamedTuple):
     @property
     def conflicts(self) -> list[HunkResult]:
         return [hunk for hunk in self.hunks if hunk.is_conflict]
+
+    @property
+    def is_partly_merged(self) -> bool:
+        """Does it conflict where upstream has a part of it?"""
+        is_there = (h.status is Status.PRESENT or h.has(Why.FILE_PARTLY_THERE) for h in self.hunks)
+        return bool(self.conflicts) and any(is_there)
 
     @property
     def is_present(self) -> bool:

@@ -33,8 +33,10 @@ MOST_PLACES = 200
 # Neighbours that upstream has pushed further apart than this are two places, not one gap.
 LONGEST_GAP = 40
 
-# A line beside a deletion is still the same neighbour if it keeps this share of its words.
+# A line that upstream edited is still the same one if it keeps this share of its words...
 SAME_LINE_SHARE = 0.5
+# ...but it takes this share to call two statements alike when nothing else relates them.
+SAME_STATEMENT_SHARE = 0.75
 # Added lines in a widened gap are the edit's own if they have this share of the gap's context.
 FILLED_GAP_SHARE = 0.5
 # With this share of an insertion near its place, upstream has merged a variant of it.

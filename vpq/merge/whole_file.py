@@ -1,13 +1,16 @@
 """Changes to a file as a whole. Each gives its result, and the source with the change made."""
 
+from vpq.diff.align import splices_between
 from vpq.diff.model import FileDiff
 from vpq.merge.conform import conformed
 from vpq.merge.locate.indexed import IndexedFile, read_indexed
 from vpq.merge.marks import marked_lines
-from vpq.merge.reasons import Why
+from vpq.merge.reasons import Reason, Why
 from vpq.merge.result import HunkResult, Sides, Status, conflict
+from vpq.merge.thresholds import RENAMED_SHARE
 from vpq.source import Overlay
-from vpq.text import File, plain_mode
+from vpq.syntax.lines import nonblank
+from vpq.text import File, Splice, plain_mode, spliced
 
 _APPLIED, _PRESENT = HunkResult(Status.APPLIED), HunkResult(Status.PRESENT)
 
@@ -26,7 +29,7 @@ def create(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:
     if existing and existing.lines == lines:
         return _PRESENT, work
     if existing and existing.data:
-        return _marked(diff.path, Why.FILE_EXISTS, Sides(existing.lines, [], lines), work)
+        return _both_created(diff.path, existing, lines, work)
     mode = existing.mode if existing else plain_mode(diff.new_mode or 0)
     return _APPLIED, work.updated({diff.path: File.of_lines(lines, mode)})
 
@@ -37,7 +40,7 @@ def delete(diff: FileDiff, work: Overlay) -> tuple[HunkResult, Overlay]:
         return _PRESENT, work
     lines = [line for hunk in diff.hunks for line in conformed(file, hunk)[0].old]
     if file.lines != lines:
-        return _marked(diff.path, Why.FILE_DIFFERS, Sides(file.lines, lines, []), work)
+        return _marked(diff.path, Why.FILE_DIFFERS(), [Sides(file.lines, lines, [])], work)
     return _APPLIED, work.updated({diff.path: None})
 
 
@@ -66,7 +69,25 @@ def set_mode(path: str, mode: int, work: Overlay) -> tuple[HunkResult, Overlay]:
     return _APPLIED, work.updated({path: File(file.data, bits)})
 
 
-def _marked(path: str, why: Why, sides: Sides, work: Overlay) -> tuple[HunkResult, Overlay]:
-    result = conflict(why())._replace(sides=sides)
-    mode = (work.read(path) or File(b"")).mode
-    return result, work.updated({path: File.of_lines(marked_lines(sides, result.reasons), mode)})
+def _both_created(
+    path: str, existing: File, lines: list[str], work: Overlay
+) -> tuple[HunkResult, Overlay]:
+    """Where upstream has most of the new file, only the lines that differ are marked."""
+    has = existing.lines
+    splices = splices_between(has, lines)
+    share = 1 - len(nonblank(x for s in splices for x in s.lines)) / (len(nonblank(lines)) or 1)
+    if share < RENAMED_SHARE:
+        return _marked(path, Why.FILE_EXISTS(), [Sides(has, [], lines)], work)
+    sides = [Sides(has[start:end], [], own, start) for start, end, own in splices]
+    return _marked(path, Why.FILE_PARTLY_THERE(int(share * 100)), sides, work)
+
+
+def _marked(
+    path: str, reason: Reason, sides: list[Sides], work: Overlay
+) -> tuple[HunkResult, Overlay]:
+    file = work.read(path) or File(b"")
+    lines = spliced(
+        file.lines, (Splice(*each.span, marked_lines(each, [reason])) for each in sides)
+    )
+    result = conflict(reason)._replace(sides=tuple(sides))
+    return result, work.updated({path: File.of_lines(lines, file.mode)})

@@ -1,35 +1,32 @@
 """Putting a result into words, for the terminal, JSON and the stored state alike."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
 from vpq.check.diagnostic import Diagnostic, Problem
 from vpq.check.finding import Finding
+from vpq.errors import counted, some
+from vpq.merge.reasons import Why
 from vpq.merge.result import HunkResult, PatchResult, Status
-from vpq.report.outcome import CONFLICT, Outcome
+from vpq.report.conflict import describe_sides, mismatches, sides_json
+from vpq.report.outcome import CONFLICT, PARTLY_MERGED, Outcome
 
-_LONGEST_LINE = 160
 
-
-def outcome_of(name: str, optional: bool, result: PatchResult) -> Outcome:
-    if result.status is Status.CONFLICT:
-        notable = result.conflicts
-    else:
-        is_partly_merged = result.status is Status.APPLIED
-        notable = [
-            h
-            for h in result.hunks
-            if h.reasons or (is_partly_merged and h.status is Status.PRESENT)
-        ]
-    notes = [line for hunk in notable for line in describe_hunk(hunk)]
+def outcome_of(name: str, optional: bool, result: PatchResult, since: str | None) -> Outcome:
+    """`since` is the version of the base, if that is known."""
+    notable = result.conflicts if result.status is Status.CONFLICT else notable_hunks(result)
+    notes = list(_notes(notable, since))
     notes += (f"{each}{_override_hint(each)}" for each in result.diagnostics)
+    notes += (f"{each}, as it does on the base" for each in result.old_problems)
     reason = notes[0] if notes and result.status is Status.CONFLICT else str(result.reason or "")
+    if result.is_partly_merged:
+        reason = _partly_merged(result)
     if refusal := result.refusal:
         reason, notes = refusal.cause, [f"{refusal.cause}; {'; '.join(refusal.hints)}"]
     hunks = [hunk_json(hunk) for hunk in result.hunks if hunk.offset or hunk in notable]
     hunks += map(_diagnostic_json, result.diagnostics)
     state, files, skipped = result.status.value, result.files, result.skipped
-    return Outcome(name, state, reason, optional, files, skipped, tuple(notes), tuple(hunks))
+    outcome = Outcome(name, state, reason, optional, files, skipped, tuple(notes), tuple(hunks))
+    return outcome._replace(hunk_count=len(result.hunks) if result.conflicts else 0)
 
 
 def with_findings(outcome: Outcome, findings: Sequence[Finding]) -> Outcome:
@@ -41,25 +38,44 @@ def with_findings(outcome: Outcome, findings: Sequence[Finding]) -> Outcome:
     return outcome
 
 
-def describe_hunk(hunk: HunkResult) -> list[str]:
-    parts = (hunk.path, hunk.number and f"hunk {hunk.number}", hunk.scope and f"in {hunk.scope}")
-    where = ", ".join(part for part in parts if part)
-    if hunk.line is not None:
-        where += f" ({'nearest: line' if hunk.is_conflict else 'line'} {hunk.line + 1})"
+def describe_hunk(hunk: HunkResult) -> str:
+    number, scope = f"hunk {hunk.number}" if hunk.number else "", hunk.scope and f"in {hunk.scope}"
+    line = None if hunk.line is None else hunk.line + 1
+    if hunk.is_conflict:
+        where = ", ".join(
+            filter(None, (f"{hunk.path}:{line}" if line else hunk.path, scope, number))
+        )
+    else:
+        where = ", ".join(filter(None, (hunk.path, number, scope))) + (
+            f" (line {line})" if line else ""
+        )
     reasons = ["already there"] * (hunk.status is Status.PRESENT) + list(map(str, hunk.reasons))
-    lines = [": ".join(part for part in (where, "; ".join(reasons)) if part)]
-    for expected, found in map(_clipped, hunk.mismatches):
-        lines += [f"  expected:  {expected}", f"  found:     {found}"]
-    return lines
+    return ": ".join(filter(None, (where, "; ".join(reasons))))
 
 
-def _clipped(lines: tuple[str, str]) -> list[str]:
-    """A very long line is shown from a little before the place where the two differ."""
-    is_long = max(map(len, lines)) > _LONGEST_LINE
-    same = next((n for n, (a, b) in enumerate(zip_longest(*lines)) if a != b), 0)
-    start = max(same - _LONGEST_LINE // 4, 0) if is_long else 0
-    end = start + _LONGEST_LINE
-    return ["..." * bool(start) + line[start:end] + "..." * (len(line) > end) for line in lines]
+def notable_hunks(result: PatchResult) -> list[HunkResult]:
+    """Those that conflict or fit inexactly, and those that are there when the rest is not."""
+    is_there = result.status is Status.PRESENT
+    return [h for h in result.hunks if h.reasons or (h.status is Status.PRESENT and not is_there)]
+
+
+def _notes(hunks: Sequence[HunkResult], since: str | None) -> Iterator[str]:
+    """Hunks that share a region show it once."""
+    for hunk, following in zip(hunks, [*hunks[1:], None], strict=False):
+        yield describe_hunk(hunk)
+        if not following or (following.path, following.sides) != (hunk.path, hunk.sides):
+            yield from describe_sides(hunk, since)
+
+
+def _partly_merged(result: PatchResult) -> str:
+    merged = sum(hunk.status is Status.PRESENT for hunk in result.hunks)
+    files = [
+        f"{hunk.reasons[0].values[0]}% of {hunk.path}"
+        for hunk in result.hunks
+        if hunk.has(Why.FILE_PARTLY_THERE)
+    ]
+    counts = [f"{merged} of {counted(len(result.hunks), 'hunk')}"] * bool(merged)
+    return f"{PARTLY_MERGED}, {some([*counts, *files], 4)}"
 
 
 def hunk_json(hunk: HunkResult) -> dict[str, object]:
@@ -72,7 +88,9 @@ def hunk_json(hunk: HunkResult) -> dict[str, object]:
         "scope": hunk.scope,
         "exact": not hunk.reasons,
         "reasons": list(map(str, hunk.reasons)),
-        "mismatches": [{"expected": a, "found": b} for a, b in hunk.mismatches],
+        "mismatches": mismatches(hunk),
+        "sides": list(map(sides_json, hunk.sides)),
+        "gone_to": hunk.gone_to or None,
     }
 
 

@@ -21,6 +21,8 @@ BLOCKED = "blocked"
 RESOLVED = "resolved"
 SKIPPED = "skipped"
 KEPT = "kept"
+# How the reason starts of a conflict that upstream has a part of.
+PARTLY_MERGED = "partly merged"
 
 
 class Outcome(NamedTuple):
@@ -38,6 +40,12 @@ class Outcome(NamedTuple):
     hunks: tuple[dict[str, Any], ...] = ()
     # What the checks of the whole series traced to it.
     findings: tuple[dict[str, Any], ...] = ()
+    # How many hunks it has in all, if some of them conflict.
+    hunk_count: int = 0
+
+    @property
+    def is_partly_merged(self) -> bool:
+        return self.state == CONFLICT and self.reason.startswith(PARTLY_MERGED)
 
     def restated(self, state: str, reason: str) -> "Outcome":
         return self._replace(state=state, reason=reason, notes=())

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import Refusal
-from vpq.report.outcome import APPLIED, MODIFIED, OUTDATED, PRESENT, Outcome, is_settled
+from vpq.report.outcome import (
+    APPLIED,
+    CONFLICT,
+    MODIFIED,
+    OUTDATED,
+    PRESENT,
+    Outcome,
+    is_settled,
+)
 from vpq.source import Source
 from vpq.text import digest, digest_of, encode
 from vpq.versions import public
@@ -84,11 +92,20 @@ def _fingerprint(version: str | None, patches: Iterable[Outcome], source: Source
     return "h" + digest(encode(f"{public(version or '')}\n{''.join(rows)}"))[:12]
 
 
+def misfit(patch: Outcome, target: str) -> str:
+    if any(each["conflict"] for each in patch.findings):
+        return f"{patch.name} fits {target}, but would not work there"
+    fitting = patch.hunk_count - sum(hunk["result"] == CONFLICT for hunk in patch.hunks)
+    shares = [f"{fitting} of {patch.hunk_count} hunks {'does' if fitting == 1 else 'do'}"]
+    shares = shares * (fitting > 0) + [patch.reason] * patch.is_partly_merged
+    return f"{patch.name} does not fit {target}" + (f" ({'; '.join(shares)})" if shares else "")
+
+
 def conflict_failure(report: Report, effect: str, *hints: str) -> Failure:
     failed = report.failed
     target = f"vLLM {report.version}" if report.version else "this tree"
     if len(failed) == 1:
-        cause = f"{failed[0].name} does not fit {target}; {effect}"
+        cause = f"{misfit(failed[0], target)}; {effect}"
         return Failure(report, cause, *hints, details=failed[0].notes)
     details = [line for each in failed for line in (each.name, *(f"  {n}" for n in each.notes))]
     cause = f"{len(failed)} patches do not fit {target}; {effect}"

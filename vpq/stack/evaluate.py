@@ -4,7 +4,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from vpq.check.diagnostic import Diagnostic, Objection
+from vpq.diff.model import Patch
 from vpq.errors import Refusal
+from vpq.merge.follow.by_hand import transplant_moved
 from vpq.merge.reasons import Why
 from vpq.merge.result import PatchResult, Status
 from vpq.merge.transplant import transplant
@@ -29,6 +31,8 @@ class Checks(Enum):
 class Rules(NamedTuple):
     strict: bool = False
     checks: Checks = Checks.NEVER
+    # Files and folders that upstream has moved, as `--moved` names them.
+    moved: tuple[tuple[str, str], ...] = ()
 
 
 def evaluate(patch: PatchFile, base: Source | None, onto: Source, rules: Rules) -> PatchResult:
@@ -72,7 +76,7 @@ def _by_hunks(
 ) -> PatchResult:
     if selection.objections:
         return PatchResult(Status.CONFLICT, {}, diagnostics=selection.objections)
-    result = transplant(selection.patch, base, onto, rules.strict)
+    result = transplant_moved(selection.patch, base, onto, rules.strict, rules.moved)
     if not selection.patch.files:
         result = result._replace(status=Status.APPLIED)  # As in quilt, so that it can be edited.
     left_out = {file.path for file in selection.left_out}
@@ -85,9 +89,24 @@ def _by_hunks(
         from vpq.check.changes import check_changes
 
         found = check_changes(onto, result.changes, headers.accept)
+        old = _old_problems(found, result, selection.patch, base) if found and base else ()
+        result = result._replace(old_problems=old)
+        found = [each for each in found if each not in old]
     if found:
         return result._replace(status=Status.CONFLICT, diagnostics=tuple(found))
     return result._replace(reason=Why.PRESENT()) if result.is_present else result
+
+
+def _old_problems(
+    found: list[Diagnostic], result: PatchResult, change: Patch, base: Source
+) -> tuple[Diagnostic, ...]:
+    """Those that the patch has on its base too, in files where no placement can be to blame."""
+    from vpq.check.changes import check_changes
+
+    there = transplant(change, None, base)
+    old = [] if there.conflicts else check_changes(base, there.changes)
+    inexact = {hunk.path for hunk in result.hunks if hunk.reasons}
+    return tuple(each for each in found if each in old and each.path not in inexact)
 
 
 def _needs_checks(result: PatchResult, checks: Checks) -> bool:

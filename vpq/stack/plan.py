@@ -37,6 +37,7 @@ class Plan:
         self._rules = rules or Rules()
         self._listener = listener or Listener()
         self._base = (Stack.on(base), Plan(patches)) if base else None
+        self._since = base.version if base else None
         self._heights = {patch: height for height, patch in enumerate(patches)}
         self._sections: dict[str, list[tuple[int, FileDiff]]] | None = None
         self._evaluated: dict[object, tuple[PatchResult, Outcome]] = {}
@@ -75,7 +76,7 @@ class Plan:
         result = evaluate(patch, self.base_below(patch), onto, self._rules)
         if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
-        return result, outcome_of(patch.name, patch.headers.optional, result)
+        return result, outcome_of(patch.name, patch.headers.optional, result, self._since)
 
     def lowest_conflict(self, limit: int) -> int:
         """The height of the first patch that a finding stops, if that is below the limit."""

@@ -51,7 +51,7 @@ def check_nothing_vanishes(
         raise Refusal(
             f"this would drop a part of {name} that conflicts",
             f"make that change by hand; {hint}",
-            details=(line for each in unmarked for line in describe_hunk(each)),
+            details=map(describe_hunk, unmarked),
         )
 
 

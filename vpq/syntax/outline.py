@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from vpq.text import indent_of
+from vpq.text import Span, indent_of
 
 MODULE_HEADING = "<module>"
 C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
@@ -156,6 +156,14 @@ class Outline:
         inside = {chain for chain in set(self.chains) if names(chain)[: len(scope)] == scope}
         after_each = zip(self.lines, self.chains, strict=False)
         return [line for line, chain in after_each if chain in inside]
+
+    def span_of(self, scope: Scope) -> Span | None:
+        """The lines of a definition, if there is just one of that name."""
+        own = {chain for chain in set(self.chains) if names(chain) == scope}
+        if not scope or len(own) != 1:
+            return None
+        start = own.pop()[-1].line
+        return Span(start, start + len(self.body(scope)))
 
     def git_heading(self, index: int) -> str:
         """What git writes after `@@` for a hunk that starts at this line."""

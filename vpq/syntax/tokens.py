@@ -15,9 +15,15 @@ _TOKEN = re.compile(
 
 
 def is_same_code(path: str, one: Sequence[str], other: Sequence[str]) -> bool:
+    if _goes_on(one) != _goes_on(other):
+        return False
     if is_python(path) and (tree := _syntax_tree(one)):
         return tree == _syntax_tree(other)
     return _tokens(one) == _tokens(other)
+
+
+def _goes_on(lines: Sequence[str]) -> bool:
+    return "".join(lines).rstrip().endswith("\\")
 
 
 def _syntax_tree(lines: Sequence[str]) -> str | None:

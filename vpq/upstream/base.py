@@ -7,6 +7,7 @@ from vpq.errors import InputError
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.tree.files import Tree
+from vpq.tree.identity import written_version
 from vpq.tree.locate import package_folder
 from vpq.versions import is_version, public, without_name
 
@@ -25,7 +26,9 @@ def open_base(settings: Settings, base: str | None, whole: bool = False) -> Sour
     if base is None:
         return None
     if folder := package_folder(Path(base).resolve(), settings.package.name):
-        return Tree(folder.parent, settings.package)
+        tree = Tree(folder.parent, settings.package)
+        tree.version = written_version(tree)
+        return tree
     if is_version(base := without_name(base, settings.package.name)):
         return open_release(settings, base, whole)
     cause = f"{base} is neither a version nor a folder that holds {settings.package.folder}"

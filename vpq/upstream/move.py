@@ -7,8 +7,6 @@ from vpq.series.folder import Series
 from vpq.settings import FitOptions, Settings
 from vpq.source import Source
 from vpq.stack.move import Move
-from vpq.tree.files import Tree
-from vpq.tree.identity import written_version
 from vpq.upstream.base import open_base
 from vpq.versions import is_version, without_name
 
@@ -23,7 +21,7 @@ def move_to(settings: Settings, version: str | None, base: str | None) -> Move:
         return Move(version, is_foreign=False)
     named = without_name(base, settings.package.name)
     tree = None if is_version(named) else open_base(settings, base)
-    base_version = written_version(tree) if isinstance(tree, Tree) else named
+    base_version = tree.version if tree else named
 
     @cache
     def opened() -> Source | None:

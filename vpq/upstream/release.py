@@ -20,7 +20,7 @@ class ReleaseSource(Source):
     def __init__(self, settings: Settings, version: str, whole: bool = False) -> None:
         super().__init__(settings.package)
         self._index = Index(settings)
-        self._version = version
+        self.version: str = version
         self._whole = whole
         self._installed: Source | None = None
 
@@ -39,7 +39,7 @@ class ReleaseSource(Source):
         return self.installed.paths()
 
     def folder(self) -> Path | None:
-        wheel = self._index.release(self._version).wheel
+        wheel = self._index.release(self.version).wheel
         if wheel is None:
             return self.unpacked.root
 
@@ -64,19 +64,19 @@ class ReleaseSource(Source):
         """The files that an install of it has."""
         # Before Python 3.12, cached_property would make all releases wait on one lock.
         if self._installed is None:
-            wheel = self._index.release(self._version).wheel
+            wheel = self._index.release(self.version).wheel
             self._installed = WheelSource(self._index, wheel) if wheel else self.unpacked
         return self._installed
 
     @cached_property
     def sdist(self) -> Artifact | None:
-        return self._index.release(self._version).sdist
+        return self._index.release(self.version).sdist
 
     @cached_property
     def unpacked(self) -> Tree:
         sdist = self.sdist
         if sdist is None:
-            raise InputError(f"vLLM {self._version} has no sdist", "use a git checkout of it")
+            raise InputError(f"vLLM {self.version} has no sdist", "use a git checkout of it")
 
         def unpack(draft: Path) -> None:
             unpack_sdist(self._index.download(sdist), draft)

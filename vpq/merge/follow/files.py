@@ -3,9 +3,12 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
+from vpq.diff.model import FileDiff
 from vpq.merge.conform import conformed
+from vpq.merge.follow.renamed import renamed_to
+from vpq.merge.locate.file import locate_hunks
 from vpq.merge.locate.hunk import locate_hunk
 from vpq.merge.locate.indexed import IndexedFile, read_indexed
 from vpq.merge.locate.query import HunkQuery
@@ -13,18 +16,25 @@ from vpq.merge.locate.scope import ExpectedScope
 from vpq.merge.reasons import Why
 from vpq.merge.result import HunkResult, conflict
 from vpq.source import Source
+from vpq.syntax.lines import line_key
 from vpq.syntax.outline import is_python
 from vpq.text import encode
 
 
 def followed_to_other_files(
-    source: Source, base: Source | None, queries: Sequence[HunkQuery], results: list[HunkResult]
+    source: Source,
+    base: Source | None,
+    diff: FileDiff,
+    queries: Sequence[HunkQuery],
+    results: list[HunkResult],
 ) -> list[HunkResult]:
     """The results, with each hunk whose code has left the file located where that went."""
     doubtful = [n for n, r in enumerate(results) if r.is_conflict or r.has(Why.MOVED_FROM_SCOPE)]
     if not doubtful:
         return results
-    origin, results = _FormerFile(source, base, queries[0].changed.path), list(results)
+    origin, results = _FormerFile(source, base, diff.path), list(results)
+    if successor := base and renamed_to(diff, base, source):
+        return origin.follow_renamed(successor, diff, queries)
     for index in doubtful:
         results[index] = origin.follow(queries[index]) or results[index]
     # If all that can be traced of a missing file is in one other, the file was renamed.
@@ -65,7 +75,24 @@ class _FormerFile:
     def locate_in(self, file: IndexedFile, query: HunkQuery) -> HunkResult:
         # Its line numbers mean nothing in another file.
         hunk = conformed(file, query.hunk)[0]._replace(old_start=None, new_start=None)
-        result = locate_hunk(file, query._replace(hunk=hunk))
+        return self._moved(file, locate_hunk(file, query._replace(hunk=hunk)))
+
+    def follow_renamed(
+        self, file: IndexedFile, diff: FileDiff, queries: Sequence[HunkQuery]
+    ) -> list[HunkResult]:
+        """A hunk stays in the renamed file, unless its code has gone on to another."""
+        results = []
+        for query, result in zip(queries, locate_hunks(file, diff, queries), strict=True):
+            further = self.follow(query) if result.is_conflict else None
+            tried = [self._moved(file, result), *filter(None, [further])]
+            results.append(max(tried, key=partial(self._fitness, query)))
+        return results
+
+    def _fitness(self, query: HunkQuery, result: HunkResult) -> tuple[bool, int]:
+        file = read_indexed(self.source, result.path or self.path)
+        return not result.is_conflict, _lines_found(file, query) if file else 0
+
+    def _moved(self, file: IndexedFile, result: HunkResult) -> HunkResult:
         reasons = (Why.MOVED_FROM_FILE(self.path), *result.reasons)
         return result._replace(path=file.path, reasons=reasons)
 
@@ -96,7 +123,7 @@ class _FormerFile:
             earlier = read_indexed(self.base, path)
             if earlier and scope.is_in(earlier):
                 # A twin that was always there counts only if the missing file was merged into it.
-                return is_successor and self.locate_in(earlier, query).is_conflict
+                return is_successor and _lines_found(earlier, query) < _lines_found(file, query)
             is_only_holder = True
         if self._is_split_into(path) or self._imports(name, path):
             return True
@@ -119,3 +146,8 @@ class _FormerFile:
         pattern = rf"from \.*([\w.]+) import (?:\([^)]*|.*)\b{re.escape(name)}\b"
         found = re.findall(pattern, "".join(self.file.lines)) if self.file else []
         return any(f".{module}".endswith(f".{each}") for each in found)
+
+
+def _lines_found(file: IndexedFile, query: HunkQuery) -> int:
+    keys = set(map(line_key, (*query.hunk.old, *query.hunk.new)))
+    return len(keys & file.ranks_by_key.keys())

@@ -17,7 +17,7 @@ def candidates_that_moved(
     """Those of the places outside the edit's scope to which its code has evidently moved."""
     strong = [place for place in places if place.score >= STRONG]
     if base := edit.hunk.base:
-        return [place for place in strong if _has_moved(base.file, file, edit, place.scope)]
+        return [place for place in strong if _has_moved(base.file, file, edit, place)]
     # Without the base such a place may show the edit present, but is never changed.
     if len(places) != 1 or not strong:
         return []
@@ -26,13 +26,15 @@ def candidates_that_moved(
     return strong if is_proof and _may_have_moved(file, edit.scope.names, place.scope) else []
 
 
-def _has_moved(base: Outline, file: Outline, edit: EditQuery, new: Scope) -> bool:
-    old = edit.scope.names
+def _has_moved(base: Outline, file: Outline, edit: EditQuery, place: Candidate) -> bool:
+    old, new = edit.scope.names, place.scope
     if not new:
         return False
     if new in base.scopes:
         return old not in file.scopes and _was_inlined(base, file, old, new)
     if old not in file.scopes:
+        if place.is_present and old[1:] and edit.hunk.changed.renames(old[1:], new[1:]):
+            old, new = old[:1], new[:1]  # The patch itself split the method, in a renamed class.
         # A method or inner function that kept its name went where its owner's code went.
         while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
             old, new = old[:-1], new[:-1]

@@ -93,7 +93,9 @@ def _check_not_contradicted(edit: EditQuery, best: Candidate, other: Candidate) 
         may_repeat = other.is_present and best.touches_both_neighbours
         contradicts = other.weight >= (STRONG if may_repeat else ENOUGH)
     else:
-        is_no_copy = can_be_told_apart(edit.hunk) and other.context_score >= ENOUGH
+        is_no_copy = can_be_told_apart(edit.hunk) and other.context_score >= max(
+            ENOUGH, best.context_score * thresholds.RIVAL_SHARE
+        )
         contradicts = best.is_present and is_no_copy
     if contradicts:
         why = Why.ADDED_ELSEWHERE if other.is_present else Why.REMOVED_ELSEWHERE

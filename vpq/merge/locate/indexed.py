@@ -35,6 +35,12 @@ class IndexedFile(Outline):
     def lines_without_layout(self) -> list[str]:
         return [without_layout(line) for line in self.lines]
 
+    @cached_property
+    def statement_starts(self) -> list[int]:
+        from vpq.syntax.statements import statement_starts
+
+        return statement_starts(self.path, self.lines)
+
     def rank_at(self, line: int) -> int:
         """The rank of the first nonblank line at or after `line`."""
         return bisect_left(self.line_numbers, line)

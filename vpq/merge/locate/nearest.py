@@ -1,19 +1,15 @@
-"""Showing where a conflicting hunk came closest to fitting, and how that place differs."""
+"""Finding where a conflicting hunk came closest to fitting."""
 
 from collections import defaultdict
-from itertools import zip_longest
 
-from vpq.diff.align import splices_between
 from vpq.diff.model import Hunk
 from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.query import HunkQuery
 from vpq.merge.locate.scope import ExpectedScope, depth_of_edit
 from vpq.merge.reasons import Reason
 from vpq.merge.result import HunkResult, conflict
-from vpq.merge.thresholds import ABOVE_CHANCE, MOST_PLACES, NEAR_LINES
-from vpq.syntax.lines import line_key, nonblank
-
-_MOST_MISMATCHES = 3
+from vpq.merge.thresholds import ABOVE_CHANCE, MOST_PLACES
+from vpq.syntax.lines import line_key
 
 
 def conflict_near(file: IndexedFile, query: HunkQuery, reason: Reason) -> HunkResult:
@@ -25,7 +21,7 @@ def conflict_near(file: IndexedFile, query: HunkQuery, reason: Reason) -> HunkRe
     scope = file.scope_at(start + hunk.leading, depth_of_edit(next(hunk.edits())))
     if expected.admits(scope):
         result = result._replace(scope=".".join(scope))
-    return result._replace(line=start, mismatches=_mismatches(file, hunk, start))
+    return result._replace(line=start)
 
 
 def _nearest(file: IndexedFile, hunk: Hunk, scope: ExpectedScope) -> int | None:
@@ -44,17 +40,3 @@ def _first_line(file: IndexedFile, scope: ExpectedScope) -> int | None:
     if not scope.names or not scope.is_in(file):
         return None
     return next(n for n in range(len(file.lines)) if scope.admits(file.scope_at(n + 1, None)))
-
-
-def _mismatches(file: IndexedFile, hunk: Hunk, start: int) -> tuple[tuple[str, str], ...]:
-    there = file.lines[start : start + len(hunk.old) + NEAR_LINES]
-    expected, found = ([line.strip() for line in nonblank(side)] for side in (hunk.old, there))
-    pairs: list[tuple[str, str]] = []
-    for first, end, lines in splices_between(expected, found):
-        if end == len(expected):  # The lines past the hunk's end are no difference.
-            lines = lines[: end - first]
-        if end:
-            pairs += zip_longest(expected[first:end], lines, fillvalue="(nothing)")
-    # The lines that the hunk removes matter most.
-    removed = {line.strip() for edit in hunk.edits() for line in edit.removed}
-    return tuple(sorted(pairs, key=lambda pair: pair[0] not in removed)[:_MOST_MISMATCHES])

@@ -1,6 +1,7 @@
 """The search for a hunk that is not on its stated line: first as a whole, then edit by edit.
 
-Each edit goes through the steps of `_locate_edit`, and each step has its own module.
+Each edit goes through the steps of `_locate_edit`, and each step has its own module. One that is
+not found there is left to the three-way merge.
 """
 
 from collections.abc import Iterator
@@ -15,14 +16,22 @@ from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.query import EditQuery, HunkQuery
 from vpq.merge.locate.scope import ExpectedScope
 from vpq.merge.locate.score import Candidate
+from vpq.merge.locate.surroundings import check_not_forked, check_surroundings
 from vpq.merge.reasons import NoPlace, Reason, Why
 from vpq.merge.reindent import reindented
-from vpq.merge.result import HunkResult, Status
+from vpq.merge.result import HunkResult, Part, Status
+from vpq.merge.three_way.members import placed_by_scope
+from vpq.merge.three_way.merge import merged_with_base
 from vpq.merge.thresholds import REACH
 from vpq.syntax.lines import nonblank
 from vpq.text import Span, Splice
 
-_Placed = list[tuple[EditQuery, Candidate]]
+_Placed = list[tuple[list[EditQuery], Part]]
+
+# The refusals that the merge may overrule, by writing and by calling the change present. It sees
+# only the edit's own place, so a search that has seen the lines somewhere else knows better.
+_NOT_FOUND = {Why.LINES_MISSING, Why.CONTEXT_MISSING, Why.UNEVEN_NEIGHBOURS}
+_NOT_ALL_THERE = {Why.PARTLY_ADDED, Why.PARTLY_REMOVED, Why.ONLY_NEW_LINES}
 
 
 def search(file: IndexedFile, query: HunkQuery) -> HunkResult:
@@ -95,73 +104,103 @@ def _edit_by_edit(file: IndexedFile, query: HunkQuery, every: list[EditQuery]) -
     reasons = [Why.IMPORTED_ALREADY()] if len(edits) < len(every) else []
     if not edits:
         return HunkResult(Status.PRESENT, reasons=tuple(reasons), offset_below=query.offset)
-    placed = _locate_edits(file, edits)
+    placed = sorted(_parts(file, query, edits), key=lambda each: each[0][0].start)
     _check_still_together(placed)
-    splices = [_splice(file, edit, place) for edit, place in placed if not place.is_present]
-    reasons += (reason for edit, place in placed for reason in _differences(edit, place))
-    if len(placed) < len(edits):
+    parts = [part for _, part in placed]
+    splices = [splice for part in parts for splice in part.splices]
+    reasons += (reason for part in parts for reason in part.reasons)
+    if sum(len(group) for group, _ in placed) < len(edits):
         reasons.append(Why.SPACING_DROPPED())
-    if 0 < len(splices) < len(placed):
-        reasons.append(Why.PARTLY_PRESENT(len(placed) - len(splices), len(every)))
-    (first, top), (last, bottom) = placed[0], placed[-1]
-    start = max(top.span.start - first.start, 0)
+    present = [edit for group, part in placed for edit in group if not part.splices]
+    if present and splices:
+        reasons.append(Why.PARTLY_PRESENT(len(present), len(every)))
+    first, last = placed[0][0][0], placed[-1][0][-1]
+    start = max(parts[0].span.start - first.start, 0)
     stated = query.hunk.stated_start(is_new=not splices)
     stated_end = (query.hunk.old_start or 0) + last.start + len(last.old.lines)
     return HunkResult(
         Status.APPLIED if splices else Status.PRESENT,
         line=start,
-        scope=".".join(top.scope),
+        scope=".".join(parts[0].scope),
         offset=0 if stated is None else start - stated,
-        offset_below=bottom.span.stop - stated_end,
+        offset_below=parts[-1].span.stop - stated_end,
         reasons=tuple(dict.fromkeys(reasons)) or (Why.CONTEXT_CHANGED(),),
         splices=tuple(splices),
-        present_spans=tuple(place.span for _, place in placed if place.is_present),
+        present_spans=tuple(part.span for part in parts if not part.splices),
     )
 
 
-def _locate_edits(file: IndexedFile, edits: list[EditQuery]) -> _Placed:
+def _parts(file: IndexedFile, query: HunkQuery, edits: list[EditQuery]) -> _Placed:
+    """Search for each edit. Merge those that are not found with the base, or go by their scope."""
+    places, refusals = _search_for_edits(file, edits)
+    placed: _Placed = []
+    for group, part in merged_with_base(file, query.base, edits) if query.base else ():
+        numbers = [edits.index(edit) for edit in group]
+        reasons = {refusals[n].reason.why for n in numbers if n in refusals}
+        if reasons and reasons <= (_NOT_FOUND if part.splices else _NOT_FOUND | _NOT_ALL_THERE):
+            placed.append((group, part))
+            for number in numbers:
+                check_not_forked(file, edits[number], part.span)
+                places.pop(number, None)
+                refusals.pop(number, None)
+    for number, refusal in refusals.items():
+        if query.base and (alone := placed_by_scope(file, query.base, edits[number])):
+            places[number] = alone
+        elif not (edits[number].is_only_spacing and (places or placed)):
+            raise refusal
+    return [*placed, *(([edits[number]], part) for number, part in places.items())]
+
+
+def _search_for_edits(
+    file: IndexedFile, edits: list[EditQuery]
+) -> tuple[dict[int, Part], dict[int, NoPlace]]:
     """Locate the edits that can stand alone, and then the others next to those."""
-    places: dict[int, Candidate] = {}
+    places: dict[int, Part] = {}
     refusals: dict[int, NoPlace] = {}
     for index, edit in enumerate(edits):
         try:
-            places[index] = _locate_edit(file, edit)
+            places[index] = _part_for(file, edit)
         except NoPlace as refusal:
             refusals[index] = refusal
-    if not places:
-        raise refusals[0]
-    for index in refusals:
+    for index in list(refusals) if places else ():
         try:
-            place = _locate_edit(file, _near_siblings(edits, places, index))
-        except NoPlace:
-            if not edits[index].is_only_spacing:
-                raise
-        else:
-            # Being nearer to a sibling in another function is no reason to win a tie.
-            is_beside = any(place.scope == sibling.scope for sibling in places.values())
-            if refusals[index].reason.why is Why.TIE and not is_beside:
-                raise refusals[index]
-            places[index] = place
-    return [(edits[index], places[index]) for index in sorted(places)]
+            places[index] = _beside_siblings(file, edits, places, index, refusals.pop(index))
+        except NoPlace as refusal:
+            refusals[index] = refusal
+    return places, refusals
 
 
-def _near_siblings(edits: list[EditQuery], places: dict[int, Candidate], index: int) -> EditQuery:
+def _part_for(file: IndexedFile, edit: EditQuery) -> Part:
+    place = _locate_edit(file, edit)
+    check_surroundings(file, edit, place.span, place.indent_change)
+    splices = () if place.is_present else (_splice(file, edit, place),)
+    return Part(place.span, place.scope, splices, tuple(_differences(edit, place)))
+
+
+def _beside_siblings(
+    file: IndexedFile, edits: list[EditQuery], places: dict[int, Part], index: int, first: NoPlace
+) -> Part:
+    """A second search for an edit, near the others of its hunk."""
     edit, nearest = edits[index], min(places, key=lambda n: abs(n - index))
     anchor, reach = places[nearest].span, abs(edit.start - edits[nearest].start) + REACH
     start = max([anchor.start - reach, *(p.span.stop for n, p in places.items() if n < index)])
     stop = min([anchor.stop + reach, *(p.span.start for n, p in places.items() if n > index)])
     # So near to its sibling, it can't be in a look-alike.
     scope = edit.scope._replace(rules_out_copies=True)
-    return edit._replace(scope=scope, hunk=edit.hunk._replace(window=Span(start, stop)))
+    hunk = edit.hunk._replace(window=Span(start, stop))
+    part = _part_for(file, edit._replace(scope=scope, hunk=hunk))
+    # Being nearer to a sibling in another function is no reason to win a tie.
+    if first.reason.why is Why.TIE and all(part.scope != p.scope for p in places.values()):
+        raise first
+    return part
 
 
 def _check_still_together(placed: _Placed) -> None:
-    for (edit, place), (next_edit, next_place) in pairwise(placed):
-        if next_place.span.start < place.span.stop:
+    for ([*_, edit], part), ([next_edit, *_], next_part) in pairwise(placed):
+        if next_part.span.start < part.span.stop:
             raise NoPlace(Why.EDITS_REORDERED())
         were_together = edit.scope.is_same(next_edit.scope) and not edit.scope.is_complete
-        are_both_new = not (place.is_present or next_place.is_present)
-        if were_together and are_both_new and place.scope != next_place.scope:
+        if were_together and part.splices and next_part.splices and part.scope != next_part.scope:
             raise NoPlace(Why.EDITS_APART())
 
 

@@ -1,0 +1,54 @@
+"""Finding the file that upstream has renamed another to, by their similarity, as git does."""
+
+import posixpath
+from collections import Counter
+
+from vpq.diff.model import FileDiff
+from vpq.merge.locate.indexed import IndexedFile, read_indexed
+from vpq.merge.thresholds import RENAMED_SHARE
+from vpq.source import Source
+from vpq.syntax.lines import nonblank
+
+
+def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | None:
+    """The new file that has most of a missing one's lines. Between twins, their paths decide."""
+    path = diff.path
+    old = None if source.exists(path) else base.read(path)
+    if old is None:
+        return None
+    suffix = posixpath.splitext(path)[1] or posixpath.basename(path)
+    # A wheel lists its files for nothing, but those beside it have to be searched for.
+    listed = source.paths() if source.package.contains(path) else source.search(suffix, b"")
+    new = [other for other in listed if other.endswith(suffix) and not base.exists(other)]
+    source.prefetch(new)
+    before = _counted(old.lines)
+    removed = _counted([line for hunk in diff.hunks for line in hunk.old])
+    added = _counted([line for hunk in diff.hunks for line in hunk.new])
+    # The new file may have the change already.
+    forms = (before, before - removed + added)
+    files = {other: _counted(file.lines) for other in new if (file := source.read(other))}
+    shares = {other: max(_share(form, files[other]) for form in forms) for other in files}
+    ranked = sorted(
+        (
+            (_common_tail(path, p), share, p)
+            for p, share in shares.items()
+            if share >= RENAMED_SHARE
+        ),
+        reverse=True,
+    )
+    is_clear = len(ranked) == 1 or (ranked and ranked[0][:2] > ranked[1][:2])
+    return read_indexed(source, ranked[0][2]) if is_clear else None
+
+
+def _counted(lines: list[str]) -> Counter[str]:
+    return Counter(line.strip() for line in nonblank(lines))
+
+
+def _share(one: Counter[str], other: Counter[str]) -> float:
+    shared, *sizes = (sum(map(len, each.elements())) for each in (one & other, one, other))
+    return shared / max(*sizes, 1)
+
+
+def _common_tail(one: str, other: str) -> int:
+    """How many names, from the file's own upward, two paths have in common."""
+    return len(posixpath.commonprefix([path.split("/")[::-1] for path in (one, other)]))

@@ -1,0 +1,93 @@
+"""Refusing a place whose lines fit, but whose surroundings give them another meaning."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from vpq.diff.align import common_length
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import EditQuery, Excerpt
+from vpq.merge.reasons import NoPlace, Why
+from vpq.merge.thresholds import ENOUGH_IN_KNOWN_SCOPE, REACH, SAME_STATEMENT_SHARE
+from vpq.syntax.lines import is_comment, line_key, nonblank
+from vpq.syntax.outline import first_depth, is_python
+from vpq.text import Span, indent_of
+
+_CLAUSE = re.compile(r"\s*(?:elif|else|except|finally)\b.*[:(]\s*(?:#.*)?$")
+_NEXT_ARM = re.compile(r"(?:[\s}]*|#)(?:else|elif|elseif|except|case)\b")
+
+
+def check_surroundings(file: IndexedFile, edit: EditQuery, span: Span, indent_change: int) -> None:
+    now = Excerpt.at(file.lines, span)
+    if indent_change and _joins_another_chain(edit, now, indent_change):
+        raise NoPlace(Why.OTHER_CHAIN())
+    if indent_change > 0 or edit.hunk.base:
+        check_not_forked(file, edit, span)
+    if not is_python(file.path) and _leaves_a_loose_end(edit.new, now):
+        raise NoPlace(Why.LOOSE_END())
+
+
+def check_not_forked(file: IndexedFile, edit: EditQuery, span: Span) -> None:
+    if fork := next(_forks(file, edit, span), None):
+        raise NoPlace(Why.FORKED(fork))
+
+
+def _code(lines: Sequence[str]) -> list[str]:
+    return [line for line in nonblank(lines) if not is_comment(line)]
+
+
+def _joins_another_chain(edit: EditQuery, now: Excerpt, change: int) -> bool:
+    """An added `elif` or `except` must still follow one of the arms that it followed."""
+    added = _code(edit.new.lines)
+    depth = min(map(indent_of, added), default=0)
+    if not _CLAUSE.match(next((line for line in added if indent_of(line) == depth), "")):
+        return False
+    return _arms(edit.new.above, depth).isdisjoint(_arms(now.above, depth + change))
+
+
+def _arms(upward: Sequence[str], depth: int) -> set[tuple[str, ...]]:
+    """The first two lines of each arm of the chain above, since one `try:` is like another."""
+    code, found = _code(upward), set()
+    for number, line in enumerate(code):
+        if indent_of(line) <= depth and not line.lstrip().startswith(")"):
+            found.add(tuple(map(line_key, code[max(number - 1, 0) : number + 1])))
+            if not _CLAUSE.match(line):
+                break
+    return found
+
+
+def _forks(file: IndexedFile, edit: EditQuery, span: Span) -> Iterator[int]:
+    """The numbers of the new lines, in another arm nearby, that are like one which is changed."""
+    changed = [x for x in _code(edit.distinctive_lines(False)) if x not in edit.new.lines]
+    changed = [line for line in changed if file.weight_of([line]) >= ENOUGH_IN_KNOWN_SCOPE]
+    known = Counter(map(line_key, (*edit.old.above, *edit.old.below))) + edit.hunk.changed.added
+    now = Excerpt.at(file.lines, span)
+    depth = first_depth(now.lines) or 0
+    for lines, first, step in ((now.above, span.start - 1, -1), (now.below, span.stop, 1)):
+        is_other_arm = False
+        for number, line in zip(range(first, first + step * REACH, step), lines, strict=False):
+            if file.scope_at(number + 1, None) != file.scope_at(span.start + 1, None):
+                break
+            is_other_arm |= bool(_NEXT_ARM.match(line)) and (
+                indent_of(line) < depth or line[0] == "#"
+            )
+            known[line_key(line)] -= 1
+            is_new = known[line_key(line)] < 0
+            if is_other_arm and is_new and any(_is_like(line, each) for each in changed):
+                yield number + 1
+
+
+def _is_like(one: str, other: str) -> bool:
+    words = [re.findall(r"[\w.]+", line) for line in (one, other)]
+    return common_length(*words) >= max(map(len, words)) * SAME_STATEMENT_SHARE
+
+
+def _leaves_a_loose_end(wanted: Excerpt, now: Excerpt) -> bool:
+    """Would a command that the edit continues with backslashes end before its last line?"""
+
+    def goes_on(excerpt: Excerpt) -> bool:
+        return any(indent_of(x) >= indent_of(last) for x in _code(excerpt.below[:1]))
+
+    *others, last = [*wanted.above[:1], *wanted.lines] or [""]
+    ends_a_command = "".join(others).rstrip().endswith("\\") and not last.rstrip().endswith("\\")
+    return ends_a_command and goes_on(now) and not goes_on(wanted)

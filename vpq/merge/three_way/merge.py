@@ -1,0 +1,148 @@
+"""Merging a hunk's edits with what upstream did since the base: by lines, then by statements."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+
+from vpq.diff.align import splices_between
+from vpq.merge.locate.indexed import IndexedFile
+from vpq.merge.locate.query import EditQuery, Excerpt, PlaceInBase
+from vpq.merge.locate.score import context_score
+from vpq.merge.reasons import NoPlace, Reason, Why
+from vpq.merge.result import Part
+from vpq.merge.three_way.alignment import Alignment, alignments
+from vpq.merge.three_way.items import OrderMatters
+from vpq.merge.three_way.pairing import Clash
+from vpq.merge.three_way.statements import StatementMerge
+from vpq.merge.thresholds import ABOVE_CHANCE, ENOUGH_IN_KNOWN_SCOPE, PARTLY_MERGED_SHARE
+from vpq.syntax.lines import leading_blanks, line_key, nonblank
+from vpq.syntax.outline import definition_pattern
+from vpq.syntax.statements import statements_in
+from vpq.text import Span, Splice, indent_of, spliced
+
+
+def merged_with_base(
+    file: IndexedFile, base: PlaceInBase, edits: Sequence[EditQuery]
+) -> Iterator[tuple[list[EditQuery], Part]]:
+    """Each group of edits that can be merged, with what becomes of it."""
+    scope = edits[0].scope.names
+    for alignment in alignments(base.file, file, scope):
+        merge = _Merge(file, base, alignment)
+        if parts := list(merge.parts(edits)):
+            yield from parts
+            return
+
+
+class _Merge:
+    def __init__(self, file: IndexedFile, base: PlaceInBase, alignment: Alignment) -> None:
+        self._file, self._base, self._alignment = file, base.file, alignment
+        self._hunk_start = base.span.start
+
+    def parts(self, edits: Sequence[EditQuery]) -> Iterator[tuple[list[EditQuery], Part]]:
+        spans = [self._splice(edit).span for edit in edits]
+        regions = [self._region(span, spans) for span in spans]
+        # An edit that upstream's changes don't touch may lie in the statement of one that they do.
+        regions = [Span.around(each for each in regions if each.holds(span)) for span in spans]
+        for region, grouped in groupby(zip(regions, edits, strict=True), lambda pair: pair[0]):
+            group = [edit for _, edit in grouped]
+            with suppress(Clash):
+                yield group, self._part(region, group)
+
+    def _splice(self, edit: EditQuery) -> Splice:
+        start = self._hunk_start + edit.start
+        return Splice(start, start + len(edit.old.lines), edit.new.lines)
+
+    def _region(self, span: Span, others: list[Span]) -> Span:
+        """The edit's own lines if upstream left them alone, and else whole statements."""
+        above, _, below = Excerpt.at(self._base.lines, span)
+        near = Span(span.start - leading_blanks(above), span.stop + leading_blanks(below))
+        if not self._alignment.touching(near):
+            return span
+        return self._alignment.widened(near, partial(_whole_statements, self._base, others))
+
+    def _part(self, region: Span, edits: list[EditQuery]) -> Part:
+        file, now = self._file, self._alignment.upstream(region)
+        own = [self._splice(edit).shifted(-region.start) for edit in edits]
+        was, upstream = self._base.lines[slice(*region)], file.lines[slice(*now)]
+        self._check_evidence(region, now, edits)
+        lines, reasons = spliced(was, own), list[Reason]()
+        splices = own
+        if upstream == lines or all(_is_reindented_there(edit, upstream) for edit in edits):
+            splices = []
+        elif upstream != was:
+            lines, reasons = self._by_statements(was, upstream, lines, edits)
+            splices = splices_between(upstream, lines)
+        if not all(line.endswith("\n") for line in [*lines, *file.lines[now.stop :][:1]][:-1]):
+            raise Clash
+        splices = [each.shifted(now.start) for each in splices]
+        start = splices[0].start if splices else min(now.start + own[0].start, now.stop)
+        scope = file.scope_at(start, edits[0].depth)
+        if not edits[0].hunk.admits(edits[0].scope, scope, is_present=not splices):
+            raise Clash
+        has_no_scopes = definition_pattern(file.path) is None
+        if has_no_scopes and _headings(self._base, region.start + own[0].start) != _headings(
+            file, start
+        ):
+            raise Clash
+        for edit in edits:
+            self._check_not_elsewhere(region, edit.distinctive_lines(is_new=bool(splices)))
+        span = Span(start, splices[-1].end if splices else start)
+        return Part(span, scope, tuple(splices), tuple(reasons))
+
+    def _by_statements(
+        self, was: Sequence[str], upstream: Sequence[str], wanted: list[str], edits: list[EditQuery]
+    ) -> tuple[list[str], list[Reason]]:
+        base, now, patch = (statements_in(self._file.path, x) for x in (was, upstream, wanted))
+        if base is None or now is None or patch is None:
+            raise Clash
+        merge = StatementMerge(base, now, patch)
+        try:
+            return merge.lines(), merge.reasons
+        except OrderMatters:
+            if all(not edit.old.lines for edit in edits):
+                raise NoPlace(Why.ORDER_MATTERS()) from None
+            raise
+
+    def _check_evidence(self, region: Span, now: Span, edits: list[EditQuery]) -> None:
+        """Lines may align by chance."""
+        file = self._file
+        own = file.weight_of(line for edit in edits for line in edit.old.lines)
+        if (
+            own + context_score(file, Excerpt.at(self._base.lines, region), now)
+            < ENOUGH_IN_KNOWN_SCOPE
+        ):
+            raise Clash
+
+    def _check_not_elsewhere(self, region: Span, lines: list[str]) -> None:
+        """Upstream may have moved the old lines, or put the new ones in another place."""
+        others = (each for each in self._alignment.splices if not region.touches(each.span))
+        elsewhere = {line_key(line) for each in others for line in each.lines}
+        found = self._file.weight_of(line for line in lines if line_key(line) in elsewhere)
+        if found >= max(self._file.weight_of(lines) * PARTLY_MERGED_SHARE, ABOVE_CHANCE):
+            raise Clash
+
+
+def _is_reindented_there(edit: EditQuery, upstream: Sequence[str]) -> bool:
+    """An edit that indents lines may seem to be missing, since the search leaves depth aside."""
+    gone = set(nonblank(edit.old.lines)) - set(edit.new.lines)
+    indents = not set(map(line_key, gone)).isdisjoint(map(line_key, edit.new.lines))
+    return indents and gone.isdisjoint(upstream) and "".join(edit.new.lines) in "".join(upstream)
+
+
+def _whole_statements(file: IndexedFile, edits: list[Span], span: Span) -> Span:
+    span = Span.around([span, *filter(span.touches, edits)])
+    starts = [*file.statement_starts, len(file.lines)]
+    return Span(
+        starts[bisect_right(starts, span.start) - 1], starts[bisect_left(starts, span.stop)]
+    )
+
+
+def _headings(file: IndexedFile, line: int) -> list[str]:
+    """The ever less indented lines above a line's statement, such as the keys of a YAML file."""
+    start = _whole_statements(file, [], Span(line, line)).start
+    found = nonblank(file.lines[start:])[:1] or [""]
+    for above in reversed(nonblank(file.lines[:start])):
+        found += [above] * (indent_of(above) < indent_of(found[-1]))
+    return found[1:]
