@@ -27,6 +27,10 @@ class Source:
         """Every source file. This may be slow: it is for finding code that moved."""
         return ()
 
+    def paths_near(self, path: str) -> Iterable[str]:
+        """The files to which this one may have moved. It need not be in the package."""
+        return self.paths()
+
     def covers(self, path: str) -> bool:
         """Could this kind of tree hold the path? An install holds only the package."""
         return self.package.contains(path)
@@ -77,7 +81,13 @@ class Overlay(Source):
         return self.changes[path] if path in self.changes else self.below.read(path)
 
     def paths(self) -> Iterable[str]:
-        kept = (path for path in self.below.paths() if path not in self.changes)
+        return self._with_changes(self.below.paths())
+
+    def paths_near(self, path: str) -> Iterable[str]:
+        return self._with_changes(self.below.paths_near(path))
+
+    def _with_changes(self, paths: Iterable[str]) -> list[str]:
+        kept = (path for path in paths if path not in self.changes)
         return [*kept, *(path for path, file in self.changes.items() if file)]
 
     def covers(self, path: str) -> bool:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT, Outcome, is_in_tree
-from vpq.series.folder import Series, Writes, stored
+from vpq.series.folder import Series, Writes
 from vpq.series.order import Listing
-from vpq.series.patchfile import PatchFile
+from vpq.series.patchfile import PatchFile, stored
 from vpq.stack.plan import Plan, rules_for
 from vpq.stack.stack import Entry, Stack
 from vpq.stack.survey import check_resolved, unchanged_height

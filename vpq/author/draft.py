@@ -7,8 +7,7 @@ from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
 from vpq.errors import Refusal, some
 from vpq.report.outcome import APPLIED, Outcome
-from vpq.series.folder import stored
-from vpq.series.patchfile import PatchFile
+from vpq.series.patchfile import PatchFile, stored
 from vpq.settings import Listener
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import holds, marker_problems, moved_to

@@ -54,6 +54,12 @@ class Matrix(NamedTuple):
     def failing(self) -> list[str]:
         return [row.name for row in self.rows if not row.optional and row.first(_BROKEN, None)]
 
+    @property
+    def has_tried_none(self) -> bool:
+        return all(
+            cell.state == states.DISABLED for row in self.rows for cell in row.cells.values()
+        )
+
     def as_json(self) -> dict[str, object]:
         about = {"series": self.series, "version": self.version, "versions": self.versions}
         return {"format": JSON_FORMAT, **about, "patches": list(map(self._row_json, self.rows))}
@@ -65,38 +71,51 @@ class Matrix(NamedTuple):
         return {"name": row.name, "optional": row.optional, **events, "cells": cells}
 
 
-def column(
-    settings: Settings, listed: Sequence[PatchFile], base: str | None, checks: bool, version: str
-) -> dict[str, Outcome]:
-    patches = [patch for patch in listed if patch.listing.is_enabled(settings.guards())]
-    release = ReleaseSource(settings, version)
-    release.prefetch(likely_paths(patches, release.package.folder))
-    origin = release if base == version else open_base(settings, base)
-    usual = Checks.IF_INEXACT if release is origin else Checks.ALWAYS
-    plan = Plan(patches, Rules(checks=usual if checks else Checks.NEVER), origin)
-    if checks:
-        move = move_to(settings, version, None if release is origin else base)
-        review = Review(listed, move._replace(is_foreign=release is not origin))
-        review.judge(plan, Stack.on(release), 0, settings.listener, only_needs=release is origin)
-    entries = Stack.on(release).restack(plan).entries
-    fitting: list[PatchFile] = []
-    failed: list[str] = []
-    cells = {}
-    for patch, entry in zip(patches, entries, strict=True):
-        outcome, result = entry.outcome, entry.result
-        assert result
-        if outcome.state != CONFLICT:
-            fitting.append(patch)
-        elif needs := {each["needs"] for each in outcome.findings if each["conflict"]}:
-            is_blocked = needs <= {*failed}
-            outcome = outcome._replace(state=BLOCKED if is_blocked else CONFLICT)
-            failed.append(patch.name)
-        elif failed and origin and base != version and _fails_alike(patch, result, fitting, origin):
-            outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {' or '.join(failed)}")
-        else:
-            failed.append(patch.name)
-        cells[patch.name] = on_another_release(outcome, result.has_drifted)
-    return cells
+class Trial(NamedTuple):
+    """What every column of a matrix tries."""
+
+    settings: Settings
+    listed: Sequence[PatchFile]
+    base: str | None
+    checks: bool
+    all_guards: bool
+
+    def column(self, version: str) -> dict[str, Outcome]:
+        """A patch's cell is from the first set of guards that turns it on."""
+        active, release = self.settings.guards(), ReleaseSource(self.settings, version)
+        origin = release if self.base == version else open_base(self.settings, self.base)
+        more = (patch.listing.enabling(active) for patch in self.listed if self.all_guards)
+        cells: dict[str, Outcome] = {}
+        for guards in dict.fromkeys((frozenset(active), *more)):
+            patches = [patch for patch in self.listed if patch.listing.is_enabled(guards)]
+            cells = self._cells(patches, release, origin) | cells
+        return cells
+
+    def _cells(
+        self, patches: list[PatchFile], release: ReleaseSource, origin: Source | None
+    ) -> dict[str, Outcome]:
+        release.prefetch(likely_paths(patches, release.package.folder))
+        is_own = release is origin
+        usual = Checks.IF_INEXACT if is_own else Checks.ALWAYS
+        plan = Plan(patches, Rules(checks=usual if self.checks else Checks.NEVER), origin)
+        if self.checks:
+            move = move_to(self.settings, release.version, None if is_own else self.base)
+            review = Review(self.listed, move._replace(is_foreign=not is_own))
+            review.judge(plan, Stack.on(release), 0, self.settings.listener, only_needs=is_own)
+        failed: list[PatchFile] = []
+        cells = {}
+        for height, entry in enumerate(Stack.on(release).restack(plan).entries):
+            outcome, result = entry.outcome, entry.result
+            assert result
+            if result.is_out_of_reach:
+                outcome = outcome.restated(states.SKIPPED, "a wheel lacks its files")
+            elif outcome.state == CONFLICT:
+                base = None if is_own else origin
+                if awaited := _awaited(patches[: height + 1], outcome, result, failed, base):
+                    outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {awaited}")
+                failed.append(patches[height])
+            cells[entry.name] = on_another_release(outcome, result.has_drifted)
+        return cells
 
 
 def likely_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
@@ -106,14 +125,33 @@ def likely_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
     return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
 
 
-def _fails_alike(
-    patch: PatchFile, failed: PatchResult, fitting: list[PatchFile], base: Source
-) -> bool:
-    """Without the failed patches, does this one fail in the same places on its own release?"""
-    below = Stack.on(base).restack(Plan(fitting)).top
-    alone, outcome = evaluate_single(patch, below, Rules(strict=True, checks=Checks.ALWAYS))
+def _awaited(
+    patches: list[PatchFile],
+    outcome: Outcome,
+    result: PatchResult,
+    failed: list[PatchFile],
+    base: Source | None,
+) -> str | None:
+    """The failed patch without which the last of these fails in the same places on its base."""
+    if needs := {each["needs"] for each in outcome.findings if each["conflict"]}:
+        names = [patch.name for patch in failed if patch.name in needs]
+        return names[-1] if len(names) == len(needs) else None
+    if not (base and failed):
+        return None
+    *below, patch = patches
 
-    def places(of: PatchResult) -> set[tuple[str, int]]:
-        return {(h.path, h.number) for h in of.conflicts} | {(d.path, 0) for d in of.diagnostics}
+    def fails_alike(left_out: list[PatchFile]) -> bool:
+        onto = Stack.on(base).restack(Plan([each for each in below if each not in left_out])).top
+        alone, _ = evaluate_single(patch, onto, Rules(strict=True, checks=Checks.ALWAYS))
+        return bool(_places(alone)) and _places(result) <= _places(alone)
 
-    return outcome.state == CONFLICT and places(failed) <= places(alone)
+    if not fails_alike(failed):
+        return None
+    # Leave out ever more of them, from the top down. The one that tips it is the nearest cause.
+    return next(failed[at].name for at in reversed(range(len(failed))) if fails_alike(failed[at:]))
+
+
+def _places(result: PatchResult) -> set[tuple[str, int]]:
+    return {(h.path, h.number) for h in result.conflicts} | {
+        (d.path, 0) for d in result.diagnostics
+    }

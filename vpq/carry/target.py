@@ -10,6 +10,7 @@ from vpq.store.manifest import load_manifest
 from vpq.store.shipped import Shipped
 from vpq.store.store import open_store
 from vpq.text import digest_of
+from vpq.tree.identity import stamp_of
 from vpq.tree.locate import NoTree
 from vpq.upstream.index import Index, UnknownVersion
 from vpq.upstream.release import ReleaseSource
@@ -40,9 +41,12 @@ class RebaseTarget:
         self._release = ReleaseSource(settings, version, whole=True)
         self.source: Source = self._release
         self._shipped: Shipped | None = None
+        # The commit that a checkout is at.
+        self.commits: list[str] = []
         if tree:
             with open_store(_with_tree(settings, tree)) as store:
                 self.source, self._shipped = store.unpatched(), store.shipped
+                self.commits += filter(None, [stamp_of(store.tree).head])
             settings.listener.note(f"{doing} {store.title}")
 
     def is_patched_locally(self, paths: tuple[str, ...]) -> bool:

@@ -30,7 +30,12 @@ SECTIONS = {
         **dict.fromkeys(("series", "applied", "unapplied", "top"), "listing"),
         **dict.fromkeys(("files", "header", "rename", "delete"), "manage"),
     },
-    "Upgrade": {"check": "check", **dict.fromkeys(("matrix", "rebase", "export"), "upgrade")},
+    "Upgrade": {
+        "check": "check",
+        "matrix": "upgrade",
+        **dict.fromkeys(("rebase", "compare"), "rebase"),
+        "export": "upgrade",
+    },
     "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "deliver"), "run": "run"},
     "Set up": dict.fromkeys(("lint", "completion"), "setup"),
 }

@@ -27,6 +27,9 @@ def reported(action: Callable[[], Report], show: Callable[[Report], None], as_js
 
 
 def show_status(report: Report) -> None:
+    if report.tree is None and report.rebase:
+        say(f"rebase to {report.rebase['version']}, at {report.rebase['patch'] or 'no stop'}")
+        return
     say(f"vLLM {report.version or 'of unknown version'} in {report.tree}")
     if report.series:
         say(f"series {report.series}")

@@ -1,4 +1,4 @@
-"""Showing a matrix, and the summary of a rebase."""
+"""Showing a matrix, the summary of a rebase, and a comparison."""
 
 import re
 import shutil
@@ -7,9 +7,21 @@ from collections.abc import Iterator, Sequence
 import click
 
 from vpq.carry.matrix import Matrix
-from vpq.cli.terminal import safe, say, styled
-from vpq.commands.rebase import Rebased
-from vpq.report.outcome import BLOCKED, CONFLICT, DISABLED, DRIFTED, EXACT, MERGED, NOT_NEEDED
+from vpq.carry.rebase import Rebased
+from vpq.cli.terminal import DIFF_COLOURS, safe, say, styled
+from vpq.commands.compare import SAME, Comparison
+from vpq.report.outcome import (
+    BLOCKED,
+    CONFLICT,
+    DISABLED,
+    DRIFTED,
+    EXACT,
+    MERGED,
+    NOT_NEEDED,
+    PARTLY_MERGED,
+    SKIPPED,
+    Outcome,
+)
 
 _LOOKS = {
     EXACT: ("=", "green"),
@@ -17,6 +29,8 @@ _LOOKS = {
     MERGED: ("M", "cyan"),
     NOT_NEEDED: ("-", "cyan"),
     CONFLICT: ("X", "red"),
+    PARTLY_MERGED: ("P", "red"),
+    SKIPPED: ("s", None),
     BLOCKED: ("b", "magenta"),
     DISABLED: (".", None),
 }
@@ -28,20 +42,21 @@ def show_matrix(matrix: Matrix) -> None:
     names = [_shortened(safe(_short_name(row.name)), room // 2) for row in matrix.rows]
     left = max(map(len, names), default=0)
     in_words = {
-        v: max([len(v), *(len(row.cells[v].state) for row in matrix.rows)]) for v in matrix.versions
+        v: max([len(v), *(len(_word(row.cells[v])) for row in matrix.rows)])
+        for v in matrix.versions
     }
     uses_words = left + sum(width + 2 for width in in_words.values()) <= room
     widths = {v: in_words[v] + 1 if uses_words else len(v) for v in matrix.versions}
     for number, block in enumerate(_blocks(widths, room - left)):
         click.echo("\n" * bool(number) + " " * left + "".join(f" {v:>{widths[v]}}" for v in block))
         for name, row in zip(names, matrix.rows, strict=True):
-            states = ((row.cells[v].state, widths[v]) for v in block)
+            states = ((_word(row.cells[v]), widths[v]) for v in block)
             cells = (
                 styled(f"{s if uses_words else _LOOKS[s][0]:>{w}}", _LOOKS[s][1]) for s, w in states
             )
             click.echo(f"{name:<{left}} {' '.join(cells)}")
     if not uses_words:
-        used = {cell.state for row in matrix.rows for cell in row.cells.values()}
+        used = {_word(cell) for row in matrix.rows for cell in row.cells.values()}
         legend = (f"{sign} {state}" for state, (sign, _) in _LOOKS.items() if state in used)
         click.echo("\n" + "  ".join(legend))
     for number, (name, event, reason) in enumerate(_events(matrix)):
@@ -53,8 +68,10 @@ def show_matrix_markdown(matrix: Matrix) -> None:
     say(f"| patch | {' | '.join(matrix.versions)} |")
     say("|---" * (len(matrix.versions) + 1) + "|")
     for row in matrix.rows:
-        states = (cell.state for cell in row.cells.values())
-        cells = (f"**{state}**" if state == CONFLICT else state for state in states)
+        states = map(_word, row.cells.values())
+        cells = (
+            f"**{state}**" if state in (CONFLICT, PARTLY_MERGED) else state for state in states
+        )
         say(f"| {_plain(row.name)} | {' | '.join(cells)} |")
     for number, (name, event, reason) in enumerate(_events(matrix)):
         click.echo("\n" * (not number), nl=False)
@@ -63,14 +80,37 @@ def show_matrix_markdown(matrix: Matrix) -> None:
 
 def show_rebase(result: Rebased) -> None:
     """Markdown that also reads well as it is, for the description of a pull request."""
-    say(f"Rebase the series from vLLM {result.source} to {result.version}")
+    say(f"Rebase the series from {result.title} {result.source} to {result.version}")
     say("")
     for new in result.patches:
         patch = new.outcome
-        reason = f" ({_plain(patch.reason)})" if patch.reason and patch.state != CONFLICT else ""
+        has_reason = patch.reason and (patch.state != CONFLICT or patch.is_partly_merged)
+        reason = f" ({_plain(patch.reason)})" if has_reason else ""
         say(f"- {_plain(patch.name)}: {'dropped, ' * new.is_dropped}{patch.state}{reason}")
-        for note in patch.notes if new.text is not None or result.is_dry_run else ():
-            say(f"  - {_plain(note.strip())}")
+        for remark in new.remarks:
+            say(f"  - {_plain(remark)}")
+
+
+def show_comparison(result: Comparison, markdown: bool) -> None:
+    if markdown:
+        say(f"The patches from {_plain(result.old)} to {_plain(result.new)}")
+        say("")
+    for patch in result.patches:
+        notes = f" ({'; '.join(patch.notes)})" if patch.notes else ""
+        if not markdown:
+            say(patch.name + notes, f"{patch.state:<9}", "yellow" if patch.state != SAME else None)
+            for line in patch.lines:
+                click.echo(styled(f"    {safe(line)}", DIFF_COLOURS.get(line[0])))
+            continue
+        say(f"- {_plain(patch.name)}: {patch.state}{_plain(notes)}")
+        longest = max(map(len, re.findall("`+", "".join(patch.lines))), default=0)
+        fence = "`" * max(longest + 1, 3)
+        for line in (f"{fence}diff", *patch.lines, fence) if patch.lines else ():
+            say(f"  {line}")
+
+
+def _word(cell: Outcome) -> str:
+    return PARTLY_MERGED if cell.is_partly_merged else cell.state
 
 
 def _events(matrix: Matrix) -> Iterator[tuple[str, str, str]]:

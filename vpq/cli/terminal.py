@@ -16,7 +16,7 @@ from vpq.text import MAX_PATCH_BYTES, decode, split_lines, without_credentials
 
 _MAIN_THREAD = get_ident()
 _UNSAFE = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def safe(text: str) -> str:
@@ -52,7 +52,7 @@ def say_bytes(data: bytes, is_diff: bool = False) -> None:
         click.echo(data, nl=False)
         return
     for line in split_lines(decode(data)):
-        colour = _DIFF_COLOURS.get(line[0]) if is_diff else None
+        colour = DIFF_COLOURS.get(line[0]) if is_diff else None
         click.echo(styled(safe(line.removesuffix("\n")), colour))
 
 

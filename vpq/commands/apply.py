@@ -39,9 +39,8 @@ def apply(
         applied = below.restack(plan)
         report = store.report(applied, None, applied.outcomes)._replace(pushed=applied.outcomes)
         if report.failed:
-            hint = (
-                "try --base VERSION; or `vpq import` it, and `vpq push --force` to fit it by hand"
-            )
+            hint = "`vpq import` it, and `vpq push --force` to fit it by hand"
+            hint = hint if fit.base else f"try --base VERSION; or {hint}"
             report = store.report(stack, None, report.patches)._replace(pushed=report.pushed)
             raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
         changes = applied.top.differences()

@@ -59,7 +59,7 @@ def check_series(settings: Settings, to: str | None, base: str | None) -> Checke
         base = series.version
     move = move_to(settings, version, base)
     patches = series.enabled(settings.guards())
-    plan = Plan(patches, Rules(checks=Checks.ALWAYS), move.open_base(), settings.listener)
+    plan = Plan(patches, Rules(checks=Checks.EVEN_IF_OLD), move.open_base(), settings.listener)
     Review(series.patches, move).judge(plan, Stack.on(source), 0, Listener())
     return Checked(version, base, Stack.on(source).restack(plan).outcomes, plan.findings)
 

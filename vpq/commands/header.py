@@ -7,8 +7,7 @@ from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.errors import InputError
 from vpq.report.outcome import APPLIED
-from vpq.series.folder import stored
-from vpq.series.patchfile import PatchFile
+from vpq.series.patchfile import PatchFile, stored
 from vpq.settings import Settings
 from vpq.stack.stack import Stack
 from vpq.store.series import open_series

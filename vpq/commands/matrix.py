@@ -4,12 +4,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from vpq.carry.matrix import Matrix, Row, column, likely_paths
+from vpq.carry.matrix import Matrix, Row, Trial, likely_paths
 from vpq.carry.origin import current_series, written_for
 from vpq.errors import InputError
 from vpq.report.outcome import DISABLED, Outcome
@@ -21,7 +20,9 @@ from vpq.versions import is_version, ordered, without_name
 _RELEASES_AT_ONCE = 12
 
 
-def matrix(settings: Settings, wanted: Sequence[str], base: str | None, checks: bool) -> Matrix:
+def matrix(
+    settings: Settings, wanted: Sequence[str], base: str | None, checks: bool, all_guards: bool
+) -> Matrix:
     series, own = current_series(settings)
     series.check_guards(settings)
     patches, index = series.enabled(settings.guards()), Index(settings)
@@ -34,9 +35,12 @@ def matrix(settings: Settings, wanted: Sequence[str], base: str | None, checks: 
         source.prefetch(likely_paths(patches, settings.package.folder))
     # Progress bars from many releases at once would only garble each other.
     quiet = settings._replace(listener=Listener())
-    try_release = partial(column, quiet, series.patches, base, checks)
+    trial, columns = Trial(quiet, series.patches, base, checks, all_guards), {}
     with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
-        columns = dict(zip(versions, pool.map(try_release, versions), strict=True))
+        for version, cells in zip(versions, pool.map(trial.column, versions), strict=True):
+            columns[version] = cells
+            if len(versions) > 1:
+                settings.listener.note(f"tried {version} ({len(columns)} of {len(versions)})")
     rows = []
     for patch in series.patches:
         cells = {v: columns[v].get(patch.name, Outcome(patch.name, DISABLED)) for v in versions}

@@ -1,186 +1,122 @@
 """`rebase`: writing the series for another version."""
 
 import os
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
-from vpq.carry.carrier import Carrier, HeaderMisfit, NewPatch, Step
-from vpq.carry.origin import nearest_series, written_for
-from vpq.carry.target import RebaseTarget, find_target
+from vpq.carry.destination import check_not_listed_elsewhere
+from vpq.carry.history import check_clone
+from vpq.carry.origin import nearest_series
+from vpq.carry.rebase import Rebase, Rebased, series_digest
+from vpq.carry.target import find_target
 from vpq.carry.workdir import Progress, WorkDir, exists_already
-from vpq.diff.parse import parse_patch
 from vpq.errors import InputError, Refusal
-from vpq.report.outcome import CONFLICT, SKIPPED, Outcome
-from vpq.report.report import JSON_FORMAT
+from vpq.paths import is_off_limits
 from vpq.series.choose import series_root
 from vpq.series.folder import Series
 from vpq.series.order import ORDER_FILE
-from vpq.series.patchfile import PatchFile
 from vpq.settings import BUNDLED, Settings
-from vpq.text import File, digest, encode
 from vpq.tree.transaction import claim
-from vpq.upstream.base import open_base
-from vpq.upstream.move import move_to
 from vpq.versions import is_version, ordered
 
 
 class RebaseOptions(NamedTuple):
     dry_run: bool = False
-    # Replace the new version's folder if it exists.
+    # Replace the new version's folder if it exists, or with `only` that patch in it.
     force: bool = False
     checks: bool = True
     base: str | None = None
-
-
-class Rebased(NamedTuple):
-    source: str
-    version: str
-    folder: Path
-    patches: tuple[NewPatch, ...]
-    is_dry_run: bool = False
-    # Where the last of `patches` waits to be resolved.
-    work: WorkDir | None = None
-
-    def as_json(self) -> dict[str, object]:
-        patches = [
-            {
-                key: getattr(new.outcome, key)
-                for key in ("name", "state", "reason", "notes", "findings")
-            }
-            | {"dropped": new.is_dropped}
-            for new in self.patches
-        ]
-        return {
-            "format": JSON_FORMAT,
-            "from": self.source,
-            "version": self.version,
-            "series": str(self.folder),
-            "dry_run": self.is_dry_run,
-            "work_tree": str(self.work.tree) if self.work else None,
-            "patches": patches,
-        }
+    only: str | None = None
+    # Each is written as OLD=NEW.
+    moved: Sequence[str] = ()
+    repo: str | None = None
+    ask_again: bool = False
 
 
 def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased:
     version, tree = find_target(settings, to)
-    with _opened(settings, options.dry_run) as (work, settings):
+    with opened(settings, write=not options.dry_run) as (work, settings):
         earlier = None if options.dry_run else work.load()
-        if earlier and (earlier.work_files is not None or earlier.version != version):
-            hint = "`vpq rebase --continue`, --skip or --abort"
+        if earlier and (earlier.stop or earlier.version != version):
+            hint = "`vpq rebase --show`, --continue, --skip or --abort"
             raise Refusal(f"a rebase to {earlier.version} is in progress", hint)
         if earlier:
             settings.listener.note("recovered: going on with an interrupted rebase")
-            return _Rebase(settings, work, earlier, options).run()
+            return Rebase(settings, work, earlier, options.checks).run()
         series = nearest_series(settings, work.root, version, itself=False)
         if series.version is None or ordered(series.version) == ordered(version):
             raise Refusal(f"the series for {version} can't be rebased onto itself", "check --from")
-        if (work.root / version).exists() and not (options.force or options.dry_run):
-            raise exists_already(work.root / version)
+        only = options.only and series.find(options.only)
+        _check_destination(Series(work.root / version), only, options)
         series.check_guards(settings)
         base = options.base
         base = os.path.abspath(base) if base and os.path.isdir(base) else base
         source, guards = series.folder.name, settings.guards()
-        progress = Progress(source, version, tree, base, guards, options.force, _digest(series))
-        return _Rebase(settings, work, progress, options).run()
+        progress = Progress(source, version, tree, base, guards, False, series_digest(series))
+        progress = with_options(progress._replace(only=only), options)
+        return Rebase(settings, work, progress, options.checks).run(options.dry_run)
 
 
 def resume(settings: Settings, skip: bool, options: RebaseOptions) -> Rebased:
-    with _opened(settings) as (work, settings):
-        if (progress := work.load()) is None:
-            raise InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")
-        progress = progress._replace(force=progress.force or options.force)
-        rebase = _Rebase(settings, work, progress, options)
-        if progress.work_files is None:
+    with opened(settings) as (work, settings):
+        progress = with_options(in_progress(work), options)
+        rebase = Rebase(settings, work, progress, options.checks)
+        if progress.stop is None:
             settings.listener.note("recovered: going on with an interrupted rebase")
+        elif skip:
+            rebase.skip()
         else:
-            rebase.record_resolution(skip)
+            rebase.take_resolution(progress.stop)
         return rebase.run()
 
 
+def retry(settings: Settings, options: RebaseOptions) -> Rebased:
+    """Try the patch at which it stopped again, with what `--moved` says."""
+    with opened(settings) as (work, settings):
+        progress = in_progress(work)
+        if progress.stop:
+            step = Rebase(settings, work, progress, options.checks).next_step()
+            header, changes = work.edits(progress, progress.stop, step.onto)
+            if changes != step.result.changes or header.strip() != step.patch.header.strip():
+                hint = "move the code by hand; or copy your edits, and --abort"
+                raise Refusal(f"this would drop your edits in {work.tree}", hint)
+        return Rebase(settings, work, with_options(progress, options), options.checks).run()
+
+
 def abort(settings: Settings) -> None:
-    with _opened(settings) as (work, _):
+    with opened(settings) as (work, _):
         if not work.folder.exists():
-            raise InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")
+            raise _none_in_progress()
         work.abort()
 
 
-class _Rebase:
-    def __init__(
-        self, settings: Settings, work: WorkDir, progress: Progress, options: RebaseOptions
-    ) -> None:
-        self.work, self.progress, self.options = work, progress, options
-        self.series = Series(work.root / progress.source)
-        if _digest(self.series) != progress.digest and not progress.is_publishing:
-            hint = "undo that change; or `vpq rebase --abort`, which drops your resolutions so far"
-            raise Refusal(f"{self.series.folder} has changed since the rebase began", hint)
-        target = RebaseTarget(settings, progress.version, progress.tree)
-        base = written_for(settings, self.series.version, progress.base)
-        move = move_to(settings, progress.version, base)._replace(is_foreign=True)
-        source, self.listener = open_base(settings, base, whole=True), settings.listener
-        self.carrier = Carrier(
-            self.series.patches, target, source, move if options.checks else None
-        )
+def has_stopped(settings: Settings) -> bool:
+    with opened(settings, write=False) as (work, _):
+        progress = work.load()
+    return progress is not None and progress.stop is not None
 
-    def record_resolution(self, skip: bool) -> None:
-        """Take in what the user decided about the patch at which the rebase stopped."""
-        step, old = self._next_step(), self.series.patches[len(self.progress.done)]
-        new = NewPatch(Outcome(old.name, SKIPPED, "by --skip"))
-        if not skip:
-            header, changes = self.work.edits(self.progress, step.onto)
-            parsed = parse_patch(old.data, old.name)._replace(header=header)
-            try:
-                patch = PatchFile(old.listing, old.data, parsed)
-                new = step.resolved(patch, changes)
-            except HeaderMisfit as error:
-                hint = f"edit them in {self.work.header}"
-                raise Refusal(error.cause, hint, details=error.details) from None
-        self.progress = self.progress._replace(done=(*self.progress.done, new), work_files=None)
-        self.work.save(self.progress)
 
-    def run(self) -> Rebased:
-        while len(self.progress.done) < len(self.series.patches):
-            step = self._next_step()
-            new, changes = step.attempt(self.listener)
-            if new.outcome.state == CONFLICT and not self.options.dry_run:
-                self.work.stop(self.progress, step.onto.updated(changes), step.patch.header)
-                return self._result(*self.progress.done, new)._replace(work=self.work)
-            self.progress = self.progress._replace(done=(*self.progress.done, new))
-        if not self.options.dry_run:
-            self.work.publish(self.progress, self._new_folder())
-        return self._result(*self.progress.done)
+def in_progress(work: WorkDir) -> Progress:
+    if (progress := work.load()) is None:
+        raise _none_in_progress()
+    return progress
 
-    def _next_step(self) -> Step:
-        return self.carrier.next_step(self.progress.done, self.progress.guards)
 
-    def _result(self, *patches: NewPatch) -> Rebased:
-        source, version = self.progress.source, self.progress.version
-        return Rebased(source, version, self.work.root / version, patches, self.options.dry_run)
-
-    def _new_folder(self) -> dict[str, File]:
-        order, files = self.series.order, {}
-        for outcome, text, is_verbatim in self.progress.done:
-            name = outcome.name
-            if text is None:
-                order = order.without(name)
-                continue
-            if not is_verbatim:
-                order = order.without_options(name)
-            if posixpath.normpath(name).startswith(("../", "/")):
-                if is_verbatim:
-                    continue
-                name = posixpath.basename(name)
-                while name in self.series.names or name in files:
-                    name = f"shared-{name}"
-                order = order.renamed(outcome.name, name)
-            files[name] = File(encode(text))
-        return {**files, ORDER_FILE: File(order.render())}
+def with_options(progress: Progress, options: RebaseOptions) -> Progress:
+    """These options hold for the rest of the rebase."""
+    if options.repo:
+        check_clone(options.repo)
+    return progress._replace(
+        force=progress.force or options.force,
+        moved=(*progress.moved, *map(_move, options.moved)),
+        repo=os.path.abspath(options.repo) if options.repo else progress.repo,
+        ask_again=progress.ask_again or options.ask_again,
+    )
 
 
 @contextmanager
-def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir, Settings]]:
+def opened(settings: Settings, write: bool = True) -> Iterator[tuple[WorkDir, Settings]]:
     root = series_root(settings).resolve()
     if (root / ORDER_FILE).is_file():
         if not is_version(root.name):
@@ -188,7 +124,7 @@ def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir
             raise InputError(f"{root} is one folder, and a rebase needs one for each version", hint)
         root, settings = root.parent, settings._replace(from_version=root.name)
     with ExitStack() as locks:
-        if not dry_run:
+        if write:
             Series(root, is_bundled=settings.series == BUNDLED).check_writable(any_folder=False)
             claim(root, locks, settings.listener)
             if WorkDir(root).clear_litter():
@@ -196,5 +132,27 @@ def _opened(settings: Settings, dry_run: bool = False) -> Iterator[tuple[WorkDir
         yield WorkDir(root), settings
 
 
-def _digest(series: Series) -> str:
-    return digest(b"\0".join([series.order.render(), *(patch.data for patch in series.patches)]))
+def _check_destination(series: Series, only: str | None, options: RebaseOptions) -> None:
+    may_replace = options.force or options.dry_run
+    if only and not (series.folder / ORDER_FILE).is_file():
+        raise InputError(f"there is no series in {series.folder} yet", "leave out --only")
+    if only and (only in series.names or (series.path_of(only).exists() and "../" not in only)):
+        if not may_replace:
+            raise Refusal(f"{series.folder} has {only} already", "--force replaces it")
+        if "../" not in only:
+            series.check_writable(any_folder=False, name=only)
+    elif not only and series.folder.exists():
+        if not may_replace:
+            raise exists_already(series.folder)
+        check_not_listed_elsewhere(series.root, series.folder)
+
+
+def _move(given: str) -> tuple[str, str]:
+    old, _, new = (each.strip("/").removeprefix("./") for each in given.partition("="))
+    if is_off_limits(old) or is_off_limits(new):
+        raise InputError(f"--moved {given} names no two paths", "write it like vllm/a.py=vllm/b.py")
+    return old, new
+
+
+def _none_in_progress() -> InputError:
+    return InputError("no rebase is in progress", "start one with `vpq rebase VERSION`")

@@ -1,7 +1,7 @@
 """`rename`: give a patch another name, in the series and on the stack."""
 
 from vpq.diff.unpack import uncompressed
-from vpq.series.folder import stored
+from vpq.series.patchfile import stored
 from vpq.settings import Settings
 from vpq.store.series import open_series
 

@@ -1,9 +1,12 @@
 """`status`: how every patch stands. Nothing is written."""
 
-from vpq.errors import InputError, VpqError
+from contextlib import suppress
+from pathlib import Path
+
+from vpq.errors import InputError, Refusal, VpqError
 from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, UNAPPLIED, Outcome
 from vpq.report.report import Report
-from vpq.series.choose import NoSeries
+from vpq.series.choose import NoSeries, stopped_rebase
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Listener, Settings
@@ -11,11 +14,37 @@ from vpq.source import Source
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
 from vpq.store.store import Store, open_store
+from vpq.tree.locate import NoTree
 
 
 def status(settings: Settings) -> Report:
-    with open_store(settings) as store:
-        return status_of(store)
+    rebase = None
+    with suppress(InputError):
+        rebase = _rebase_in(root, settings.listener) if (root := stopped_rebase(settings)) else None
+    # A rebase needs no tree, and its own work tree is none to report on.
+    with suppress(*[NoTree] * bool(rebase)), open_store(settings) as store:
+        if not rebase or str(store.tree.root) != rebase["work_tree"]:
+            return status_of(store)._replace(rebase=rebase)
+    return Report(None, None, None, None, (), rebase=rebase)
+
+
+def _rebase_in(root: Path, listener: Listener) -> dict[str, str | None] | None:
+    from vpq.carry.workdir import WorkDir
+
+    work = WorkDir(root.resolve())
+    try:
+        progress = work.load()
+    except Refusal as error:
+        listener.warn(error.cause)
+        return None
+    if progress is None:
+        return None
+    patch = progress.stop and (progress.stop.patch or "a patch")
+    where, option = (
+        (f"has stopped at {patch}", "--show") if patch else ("is unfinished", "--continue")
+    )
+    listener.warn(f"the rebase to {progress.version} {where}; see `vpq rebase {option}`")
+    return {"version": progress.version, "patch": patch, "work_tree": str(work.tree)}
 
 
 def status_of(store: Store) -> Report:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from vpq.check.diagnostic import Diagnostic
+from vpq.check.diagnostic import Diagnostic, Objection
 from vpq.errors import Refusal
 from vpq.merge.reasons import Reason, Why
 from vpq.source import Files
@@ -102,6 +102,12 @@ class PatchResult(NamedTuple):
         """Does it conflict where upstream has a part of it?"""
         is_there = (h.status is Status.PRESENT or h.has(Why.FILE_PARTLY_THERE) for h in self.hunks)
         return bool(self.conflicts) and any(is_there)
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Is it only for files that this kind of source lacks, as a wheel lacks a Dockerfile?"""
+        kinds = {each.kind for each in self.diagnostics}
+        return bool(kinds) and kinds <= {Objection.NOTHING_LEFT, Objection.NEEDS_BUILD}
 
     @property
     def is_present(self) -> bool:

@@ -32,6 +32,8 @@ class Report(NamedTuple):
     pushed: tuple[Outcome, ...] = ()
     is_dry_run: bool = False
     is_interrupted: bool = False
+    # The version, patch and work tree of a rebase that is under way.
+    rebase: dict[str, str | None] | None = None
 
     @property
     def unsettled(self) -> list[Outcome]:
@@ -51,6 +53,7 @@ class Report(NamedTuple):
             "fingerprint": self.fingerprint,
             "dry_run": self.is_dry_run,
             "interrupted": self.is_interrupted,
+            "rebase": self.rebase,
             "patches": [outcome_json(patch) for patch in self.patches],
         }
 

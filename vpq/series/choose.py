@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
-from vpq.series.folder import Series, version_folders
+from vpq.series.folder import REBASE_STATE, Series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings, folders_upward
 from vpq.versions import is_version, known_version, normalized, ordered, public
@@ -45,6 +45,13 @@ def series_root_if_any(settings: Settings) -> Path | None:
         return series_root(settings)
     except NoSeries:
         return None
+
+
+def stopped_rebase(settings: Settings) -> Path | None:
+    """The root of the series, if a rebase is under way in it."""
+    root = series_root_if_any(settings)
+    folders = (root, root.parent) if root and is_version(root.name) else (root,)
+    return next((each for each in folders if each and (each / REBASE_STATE).exists()), None)
 
 
 def choose_series(settings: Settings, version: str | None, create: bool = False) -> Series:

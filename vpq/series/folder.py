@@ -14,6 +14,7 @@ from vpq.text import File
 from vpq.versions import is_version
 
 PATCH_SUFFIXES = (".patch", ".diff", ".patch.gz", ".diff.gz")
+REBASE_STATE = ".vpq-rebase/state.json"
 # Files of a series that are to be written, or deleted.
 Writes = dict[Path, File | None]
 
@@ -40,7 +41,7 @@ class Series:
 
     @property
     def names(self) -> list[str]:
-        return [listing.name for listing in self.order.listings]
+        return self.order.names
 
     def enabled(self, guards: Collection[str]) -> list[PatchFile]:
         return [patch for patch in self.patches if patch.listing.is_enabled(guards)]
@@ -139,15 +140,6 @@ class Series:
     @cached_property
     def _paths(self) -> set[Path]:
         return {self.path_of(name) for name in self.names}
-
-
-def stored(name: str, data: bytes) -> bytes:
-    """A patch's bytes in the form that its name promises to quilt."""
-    if not name.endswith(".gz"):
-        return data
-    import gzip
-
-    return gzip.compress(data, mtime=0)
 
 
 def version_folders(root: Path) -> dict[str, Path]:

@@ -49,6 +49,10 @@ class Order(NamedTuple):
     def listings(self) -> list[Listing]:
         return [listing for _, listing in self.lines if listing]
 
+    @property
+    def names(self) -> list[str]:
+        return [listing.name for listing in self.listings]
+
     def render(self) -> bytes:
         return encode("".join(text for text, _ in self.lines))
 
@@ -58,23 +62,23 @@ class Order(NamedTuple):
     def inserted_after(self, name: str | None, line: str) -> "Order":
         """With no name, the line goes before every patch."""
         listed = (n for n, (_, listing) in enumerate(self.lines) if listing)
-        at = self._index(name) + 1 if name else next(listed, len(self.lines))
+        at = self.line_of(name) + 1 if name else next(listed, len(self.lines))
         return self._inserted(at, line)
 
     def without(self, name: str) -> "Order":
-        at = self._index(name)
+        at = self.line_of(name)
         return Order(self.lines[:at] + self.lines[at + 1 :])
 
     def renamed(self, name: str, new_name: str) -> "Order":
-        at = self._index(name)
+        at = self.line_of(name)
         return self._with_line(at, self.lines[at][0].replace(name, new_name, 1))
 
     def without_options(self, name: str) -> "Order":
         """For a patch that has been rewritten in the usual `-p1` form."""
-        at = self._index(name)
+        at = self.line_of(name)
         return self._with_line(at, re.sub(r"^(\s*\S+)(?:[ \t]+-\S+)+", r"\1", self.lines[at][0]))
 
-    def _index(self, name: str) -> int:
+    def line_of(self, name: str) -> int:
         return next(n for n, (_, each) in enumerate(self.lines) if each and each.name == name)
 
     def _with_line(self, at: int, text: str) -> "Order":

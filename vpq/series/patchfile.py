@@ -68,3 +68,12 @@ def read_patch_bytes(path: Path | str, *hints: str) -> bytes:
     except OSError as error:
         hints = hints or ("check the path",)
         raise InputError(f"can't read {path}: {error.strerror}", *hints) from None
+
+
+def stored(name: str, data: bytes) -> bytes:
+    """A patch's bytes in the form that its name promises to quilt."""
+    if not name.endswith(".gz"):
+        return data
+    import gzip
+
+    return gzip.compress(data, mtime=0)

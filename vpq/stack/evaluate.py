@@ -26,6 +26,8 @@ class Checks(Enum):
     # For a patch whose version is unknown, an offset is the only sign that it is another.
     IF_SHIFTED = auto()
     ALWAYS = auto()
+    # As ALWAYS, but a problem that the patch has on its base too is not forgiven.
+    EVEN_IF_OLD = auto()
 
 
 class Rules(NamedTuple):
@@ -89,7 +91,11 @@ def _by_hunks(
         from vpq.check.changes import check_changes
 
         found = check_changes(onto, result.changes, headers.accept)
-        old = _old_problems(found, result, selection.patch, base) if found and base else ()
+        old = (
+            _old_problems(found, result, selection.patch, base)
+            if found and base and rules.checks is not Checks.EVEN_IF_OLD
+            else ()
+        )
         result = result._replace(old_problems=old)
         found = [each for each in found if each not in old]
     if found:
@@ -112,4 +118,6 @@ def _old_problems(
 def _needs_checks(result: PatchResult, checks: Checks) -> bool:
     if checks is Checks.IF_SHIFTED and any(hunk.offset for hunk in result.hunks):
         return True
-    return checks is Checks.ALWAYS or (checks is not Checks.NEVER and not result.is_exact)
+    return checks in (Checks.ALWAYS, Checks.EVEN_IF_OLD) or (
+        checks is not Checks.NEVER and not result.is_exact
+    )

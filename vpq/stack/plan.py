@@ -34,7 +34,7 @@ class Plan:
         """`base` is what the series was written for. A forced patch goes in with conflict marks."""
         self.patches, self.stops_at_conflict = patches, stops_at_conflict
         self._is_forced = is_forced
-        self._rules = rules or Rules()
+        self.rules = rules or Rules()
         self._listener = listener or Listener()
         self._base = (Stack.on(base), Plan(patches)) if base else None
         self._since = base.version if base else None
@@ -47,11 +47,7 @@ class Plan:
 
     def push(self, stack: Stack, patch: PatchFile, may_force: bool = True) -> Stack:
         """Every patch gets an entry. One that is not applied changes no file."""
-        # A review pushes each patch once before it is pushed for good.
-        key = (patch, *(entry.data for entry in stack.entries if entry.changes))
-        if key not in self._evaluated:
-            self._evaluated[key] = self._fit(patch, stack.top)
-        result, outcome = self._judged(*self._evaluated[key])
+        result, outcome = self.evaluate(patch, stack)
         entry = Entry(
             outcome, patch.data, patch.listing.options, {}, {}, result._replace(changes={})
         )
@@ -62,18 +58,19 @@ class Plan:
             return stack.push(entry._replace(seen=seen), {})
         return stack.push(entry, result.changes)
 
-    def evaluate(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
-        """`onto` has the patches below this one on it."""
-        return self._judged(*self._fit(patch, onto))
-
-    def _judged(self, result: PatchResult, outcome: Outcome) -> tuple[PatchResult, Outcome]:
+    def evaluate(self, patch: PatchFile, below: Stack) -> tuple[PatchResult, Outcome]:
+        # A review pushes each patch once before it is pushed for good.
+        key = (patch, *(entry.data for entry in below.entries if entry.changes))
+        if key not in self._evaluated:
+            self._evaluated[key] = self._fit(patch, below.top)
+        result, outcome = self._evaluated[key]
         own = [each for each in self.findings if each.patch == outcome.name]
         return result, with_findings(outcome, own) if outcome.state == APPLIED else outcome
 
     def _fit(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
         for warning in patch.patch.warnings:
             self._listener.warn(f"{patch.name}, {warning}")
-        result = evaluate(patch, self.base_below(patch), onto, self._rules)
+        result = evaluate(patch, self.base_below(patch), onto, self.rules)
         if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
         return result, outcome_of(patch.name, patch.headers.optional, result, self._since)
@@ -109,7 +106,7 @@ class Plan:
                 without_later = without_later.updated(undone.changes)
         if not without_later.changes:
             return None
-        result = evaluate(patch, None, without_later, self._rules)
+        result = evaluate(patch, None, without_later, self.rules)
         return result if result.is_present else None
 
     def _sections_of(self, path: str, source: Source) -> list[tuple[int, FileDiff]]:
@@ -125,7 +122,7 @@ class Plan:
 def evaluate_single(
     patch: PatchFile, onto: Source, rules: Rules | None = None, base: Source | None = None
 ) -> tuple[PatchResult, Outcome]:
-    return Plan([patch], rules, base).evaluate(patch, onto)
+    return Plan([patch], rules, base).evaluate(patch, Stack.on(onto))
 
 
 def rules_for(series: Series, fit: FitOptions | None = None) -> Rules:

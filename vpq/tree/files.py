@@ -93,11 +93,17 @@ class Tree(Source):
     def paths(self) -> list[str]:
         return sorted(path for path, _ in self.walk() if not is_junk(path))
 
+    def paths_near(self, path: str) -> list[str]:
+        top = path.partition("/")[0]
+        if self.is_source or not self.has_folder(top):
+            return self.paths()
+        return sorted(each for each, _ in self.walk(top=f"{top}/") if not is_junk(each))
+
     def walk(
-        self, skipped: Path | None = None, with_links: bool = False
+        self, skipped: Path | None = None, with_links: bool = False, top: str | None = None
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every file outside the junk folders, environments and `skipped`."""
-        pending = ["" if self.is_source else self.package.folder]
+        pending = [top or ("" if self.is_source else self.package.folder)]
         unwanted = skipped and str(skipped.resolve())
         while pending:
             folder = pending.pop()

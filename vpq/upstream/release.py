@@ -38,6 +38,9 @@ class ReleaseSource(Source):
     def paths(self) -> Iterable[str]:
         return self.installed.paths()
 
+    def paths_near(self, path: str) -> Iterable[str]:
+        return self._holder(path).paths() if self.covers(path) else ()
+
     def folder(self) -> Path | None:
         wheel = self._index.release(self.version).wheel
         if wheel is None:

@@ -17,9 +17,11 @@ def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | No
     if old is None:
         return None
     suffix = posixpath.splitext(path)[1] or posixpath.basename(path)
-    # A wheel lists its files for nothing, but those beside it have to be searched for.
-    listed = source.paths() if source.package.contains(path) else source.search(suffix, b"")
-    new = [other for other in listed if other.endswith(suffix) and not base.exists(other)]
+    new = [
+        other
+        for other in source.paths_near(path)
+        if other.endswith(suffix) and not base.exists(other)
+    ]
     source.prefetch(new)
     before = _counted(old.lines)
     removed = _counted([line for hunk in diff.hunks for line in hunk.old])

@@ -1,0 +1,127 @@
+"""`compare`: how each patch differs between two folders, line numbers and context aside."""
+
+import os
+from collections.abc import Iterator
+from difflib import unified_diff
+from pathlib import Path
+from typing import NamedTuple
+
+from vpq.diff.align import splices_between
+from vpq.diff.model import ADDED, CONTEXT, REMOVED, FileDiff, Hunk, Line
+from vpq.diff.paths import map_paths
+from vpq.errors import InputError
+from vpq.merge.locate.changed import aligned_edits
+from vpq.report.report import JSON_FORMAT
+from vpq.series.choose import folder_named, series_root
+from vpq.series.folder import Series
+from vpq.series.order import ORDER_FILE
+from vpq.series.patchfile import PatchFile
+from vpq.settings import Settings
+from vpq.source import Source
+from vpq.syntax.lines import nonblank
+from vpq.versions import is_version
+
+SAME, CHANGED, NEW, DROPPED = "same", "changed", "added", "dropped"
+_CONTEXT = 2
+
+
+class Difference(NamedTuple):
+    name: str
+    state: str
+    # That it was renamed, or has another place in the order.
+    notes: tuple[str, ...] = ()
+    # A diff of the two forms of the patch. So a changed line has two signs, as in `git range-diff`.
+    lines: tuple[str, ...] = ()
+
+
+class Comparison(NamedTuple):
+    old: str
+    new: str
+    patches: list[Difference]
+
+    def as_json(self) -> dict[str, object]:
+        patches = [each._asdict() for each in self.patches]
+        return {"format": JSON_FORMAT, "from": self.old, "to": self.new, "patches": patches}
+
+
+def compare(settings: Settings, one: str, other: str) -> Comparison:
+    source = Source(settings.package)
+    old, new = (
+        {patch.name: list(_essence(patch, source)) for patch in _series(settings, each).patches}
+        for each in (one, other)
+    )
+    earlier = _earlier_names(old, new)
+    kept = [name for name in old if name in earlier.values()]
+    splices = splices_between(kept, list(earlier.values()))
+    reordered = {name for splice in splices for name in splice.lines}
+    found = []
+    for name, lines in new.items():
+        if (was := earlier.get(name)) is None:
+            found.append(Difference(name, NEW))
+            continue
+        notes = [f"was {was}"] * (was != name) + ["has another place"] * (was in reordered)
+        diff = tuple(_differences(old[was], lines))
+        found.append(Difference(name, CHANGED if diff else SAME, tuple(notes), diff))
+    return Comparison(one, other, found + [Difference(n, DROPPED) for n in old if n not in kept])
+
+
+def _series(settings: Settings, given: str) -> Series:
+    if os.path.isfile(f"{given}/{ORDER_FILE}"):
+        return Series(Path(os.path.abspath(given)))
+    if not is_version(given):
+        hint = "name each like 0.35.0, or series/0.35.0"
+        raise InputError(f"{given} is neither a version nor a folder with an order file", hint)
+    return Series(folder_named(series_root(settings), given))
+
+
+def _earlier_names(old: dict[str, list[str]], new: dict[str, list[str]]) -> dict[str, str]:
+    """A patch is the same one if it has the same file name, or else the same content."""
+    found: dict[str, str] = {}
+    for name, lines in new.items():
+        free = [each for each in old if each not in new and each not in found.values()]
+        alike = (n for n in free if Path(n).name == Path(name).name or old[n] == lines)
+        if was := name if name in old else next(alike, None):
+            found[name] = was
+    return found
+
+
+def _essence(patch: PatchFile, source: Source) -> Iterator[str]:
+    """Its guards, its header, and the lines that it removes and adds in each file."""
+    yield from (f"guard #{sign}{name}" for sign, name in patch.listing.guards)
+    yield from (f"header {line.rstrip()}" for line in nonblank(patch.header.splitlines()))
+    for diff in sorted(map_paths(patch.patch, source, patch.listing.strip).files, key=_title):
+        yield _title(diff)
+        for edit in (edit for hunk in diff.hunks for edit in aligned_edits(_realigned(hunk))):
+            yield from (REMOVED + line.rstrip("\r\n") for line in nonblank(edit.removed))
+            yield from (ADDED + line.rstrip("\r\n") for line in nonblank(edit.added))
+
+
+def _title(diff: FileDiff) -> str:
+    kind = "new" if not diff.old_path else "deleted" if not diff.new_path else ""
+    kind = f"from {diff.old_path}" if len(diff.paths) == 2 else kind
+    is_made_executable = (diff.new_mode or 0) & ~(diff.old_mode or 0) & 0o100
+    details = ", ".join(
+        filter(None, (kind, diff.unsupported, "executable" * bool(is_made_executable)))
+    )
+    return f"file {diff.path}" + (f" ({details})" if details else "")
+
+
+def _realigned(hunk: Hunk) -> Hunk:
+    """Tools differ in which lines they keep, so both forms are compared in the same way again."""
+    old, done = hunk.old, 0
+    lines: list[Line] = []
+    for start, end, added in splices_between(old, hunk.new):
+        for tag, texts in ((CONTEXT, old[done:start]), (REMOVED, old[start:end]), (ADDED, added)):
+            lines += ((tag, text) for text in texts)
+        done = end
+    return Hunk((*lines, *((CONTEXT, text) for text in old[done:])))
+
+
+def _differences(old: list[str], new: list[str]) -> Iterator[str]:
+    """Each part is headed by the file that it is in."""
+    for line in list(unified_diff(old, new, lineterm="", n=_CONTEXT))[2:]:
+        if line.startswith("@@"):
+            start = int(line.split()[2].partition(",")[0])
+            files = (each for each in reversed(new[:start]) if each.startswith("file "))
+            line = f"@@ {next(files, 'header').removeprefix('file ')}"
+        yield line
