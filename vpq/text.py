@@ -149,4 +149,5 @@ def blob_id(data: bytes) -> str:
 
 
 def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+    """A password may hold a bare `/`. What follows its colon is then no port."""
+    return re.sub(r"(?<=://)(?:[^/\s:@\[]*:(?!\d+[/?#])[^/\s@]*/\S*|[^/\s]*)@", "", text)

@@ -62,6 +62,8 @@ class Package(NamedTuple):
     stubs: tuple[tuple[str, str], ...]
     closed_modules: tuple[str, ...]
     dormant: tuple[DormantPart, ...]
+    distribution: str = ""
+    own_index: str | None = None
 
     @property
     def folder(self) -> str:

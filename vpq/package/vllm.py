@@ -67,4 +67,6 @@ VLLM = Package(
     stubs=STUBS,
     closed_modules=("vllm/envs.py",),
     dormant=(_V0_ENGINE, _OLD_RUNNER),
+    distribution="vllm",
+    own_index="https://wheels.vllm.ai",
 )

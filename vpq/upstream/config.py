@@ -1,130 +1,98 @@
-"""The user's pip and uv settings: where releases come from, and how to reach them."""
+"""Where releases come from and how to reach them, by the settings of the user's installer."""
 
-import configparser
 import os
-import re
-import sys
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vpq.errors import InputError
-from vpq.settings import Settings, folders_upward, read_toml
-
-_Layer = dict[str, str]
-
-_UV_VARIABLES = {
-    "UV_INDEX_URL": "index-url",
-    "UV_DEFAULT_INDEX": "index-url",
-    "UV_EXTRA_INDEX_URL": "extra-index-url",
-    "UV_INDEX": "extra-index-url",
-    "UV_FIND_LINKS": "find-links",
-    "UV_INSECURE_HOST": "trusted-host",
-    "SSL_CLIENT_CERT": "client-cert",
-}
+from vpq.settings import Settings
+from vpq.upstream.pip_settings import pip_settings
+from vpq.upstream.places import Installer, Place, Scope, Strategy, is_on
+from vpq.upstream.urls import as_url, plain, shown
+from vpq.upstream.uv_settings import uv_settings
 
 
-class IndexConfig(NamedTuple):
-    # None stands for the client library's default index.
-    indexes: tuple[str | None, ...]
-    folders: tuple[str, ...] = ()
+class Connection(NamedTuple):
+    # Every URL that the settings name, for the logins in them.
+    urls: tuple[str, ...] = ()
     cert: str | None = None
     client_cert: str | None = None
     proxy: str | None = None
     trusted_hosts: tuple[str, ...] = ()
     timeout: float = 30
+    # `auto` asks the keyring only once a server has refused.
+    keyring: str = "disabled"
+
+
+class IndexConfig(NamedTuple):
+    connection: Connection
+    # In the order of the search.
+    indexes: tuple[Place, ...]
+    links: tuple[Place, ...] = ()
+    installer: str = "pip"
+    strategy: Strategy = Strategy.BEST_MATCH
+    prereleases: bool = False
+    # Reasons why the user's installer may take another file.
+    doubts: tuple[str, ...] = ()
 
 
 def index_config(settings: Settings) -> IndexConfig:
-    merged: _Layer = {}
-    try:
-        uv_files = list(_uv_files())
-    except (AttributeError, TypeError):
-        hint = "correct uv.toml or [tool.uv]"
-        raise InputError("uv's index settings have the wrong form", hint) from None
-    for layer in (_pip_files(), *uv_files, _pip_variables(), _uv_variables()):
-        merged |= layer
-    indexes = (merged.get("index-url"), *merged.get("extra-index-url", "").split())
-    if merged.get("no-index", "").lower() in ("1", "true", "yes", "on"):
-        indexes = ()
-    timeout = merged.get("timeout") or merged.get("default-timeout") or ""
+    pip, uv = pip_settings(), uv_settings(settings.package.distribution or settings.package.name)
+    connection = _connection(pip, uv, settings.index_url)
+    if settings.index_url:
+        return IndexConfig(connection, (Place(as_url(settings.index_url)),))
+    named = os.environ.get("VPQ_INSTALLER")
+    if named not in (None, "", "pip", "uv"):
+        raise InputError(f"VPQ_INSTALLER is {named!r}", "set it to pip or uv")
+    other, used = sorted((pip, uv), key=lambda each: (each.name == named, *_claim(each)))
+    default, links, doubts = used.default, used.links, used.doubts
+    if not named:
+        # A mirror or a wheelhouse is often set up for one tool, and meant for the machine.
+        default = default or other.default
+        links = links if links or used.extras_scope else other.links
+        doubts = [*doubts, *other.doubts, *_left_out(other, [*used.extras, *links, default])]
+    indexes = (*used.extras, *[default or Place(None)] * used.uses_default)
     return IndexConfig(
-        (settings.index_url,) if settings.index_url else indexes,
-        () if settings.index_url else tuple(merged.get("find-links", "").split()),
-        merged.get("cert")
-        or os.environ.get("REQUESTS_CA_BUNDLE")
-        or os.environ.get("SSL_CERT_FILE"),
-        merged.get("client-cert"),
-        merged.get("proxy"),
-        tuple(merged.get("trusted-host", "").split()),
-        float(timeout) if timeout.replace(".", "", 1).isdecimal() and float(timeout) else 30,
+        connection, indexes, tuple(links), used.name, used.strategy, used.prereleases, tuple(doubts)
     )
 
 
-def _config_folders() -> list[Path]:
-    """Least important first."""
-    system = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
-    user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return [Path(folder) for folder in (*system, user)]
+def _claim(tool: Installer) -> tuple[int, ...]:
+    """How strongly its settings suggest that this is the installer in use."""
+    return (
+        tool.extras_scope >= Scope.PROJECT,
+        max(tool.default_scope, tool.extras_scope),
+        tool.extras_scope,
+        bool(tool.links),
+        tool.name == "uv" and tool.default is not None,
+    )
 
 
-def _pip_files() -> _Layer:
-    chosen = os.environ.get("PIP_CONFIG_FILE")
-    if chosen == os.devnull:
-        return {}
-    *system, user = (folder / "pip/pip.conf" for folder in _config_folders())
-    own = [] if chosen and os.path.exists(chosen) else [os.path.expanduser("~/.pip/pip.conf"), user]
-    environment = Path(os.environ.get("VIRTUAL_ENV") or sys.prefix, "pip.conf")
-    parser = configparser.RawConfigParser(strict=False)
-    for path in (*system, "/etc/pip.conf", *own, environment, *filter(None, [chosen])):
-        try:
-            parser.read(str(path), "utf-8-sig")
-        except (configparser.Error, UnicodeError):
-            raise InputError(f"can't read pip's settings in {path}", "correct the file") from None
-    sections = [name for name in ("global", "install", "download") if name in parser]
-    return {key.replace("_", "-"): value for name in sections for key, value in parser.items(name)}
+def _left_out(other: Installer, used: list[Place | None]) -> list[str]:
+    def address(place: Place | None) -> str:
+        return plain(place.url).rstrip("/") if place and place.url else ""
+
+    known = set(map(address, used))
+    return [
+        f"{shown(place.url)} is not searched, as only {other.name}'s settings name it "
+        f"(VPQ_INSTALLER={other.name} follows those)"
+        for place in (*other.extras, other.default)
+        if place and place.url and address(place) not in known
+    ]
 
 
-def _pip_variables() -> _Layer:
-    found = ((name, value) for name, value in os.environ.items() if name.startswith("PIP_"))
-    return {name[4:].lower().replace("_", "-"): value for name, value in found if value}
-
-
-def _uv_variables() -> _Layer:
-    def without_names(value: str) -> str:
-        return re.sub(r"(?<!\S)[^\s/=]*=", "", " ".join(value.split()))
-
-    found = ((key, os.environ.get(name)) for name, key in _UV_VARIABLES.items())
-    return {key: without_names(value) for key, value in found if value}
-
-
-def _uv_files() -> Iterator[_Layer]:
-    if chosen := os.environ.get("UV_CONFIG_FILE"):
-        yield _uv_layer(read_toml(Path(chosen)))
-    elif not os.environ.get("UV_NO_CONFIG"):
-        for folder in (Path("/etc"), *_config_folders()):
-            if os.path.isfile(folder / "uv/uv.toml"):
-                yield _uv_layer(read_toml(folder / "uv/uv.toml"))
-        yield _uv_layer(next(_uv_projects(), {}))
-
-
-def _uv_projects() -> Iterator[dict[str, Any]]:
-    for folder in folders_upward():
-        project = folder / "pyproject.toml"
-        if os.path.isfile(folder / "uv.toml"):
-            yield read_toml(folder / "uv.toml")
-        elif os.path.isfile(project) and b"tool.uv" in project.read_bytes():
-            yield read_toml(project).get("tool", {}).get("uv", {})
-
-
-def _uv_layer(table: dict[str, Any]) -> _Layer:
-    table = table | table.get("pip", {})
-    indexes = [i for i in table.get("index", ()) if "url" in i and not i.get("explicit")]
-    default = next((each["url"] for each in indexes if each.get("default")), None)
-    extra = [each["url"] for each in indexes if not each.get("default")]
-    layer = {
-        "index-url": default or table.get("index-url", ""),
-        "extra-index-url": " ".join([*extra, *table.get("extra-index-url", ())]),
-        "trusted-host": " ".join(table.get("allow-insecure-host", ())),
-    }
-    return {key: value.strip() for key, value in layer.items() if value}
+def _connection(pip: Installer, uv: Installer, index_url: str | None) -> Connection:
+    options = pip.options | {key: value for key, value in uv.options.items() if value}
+    places = [place for tool in (uv, pip) for place in (*tool.extras, tool.default, *tool.links)]
+    urls = [index_url and as_url(index_url), *(place and place.url for place in places)]
+    variables = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+    timeout = options.get("timeout", "")
+    keyring = options.get("keyring-provider") or "auto"
+    return Connection(
+        tuple(filter(None, urls)),
+        options.get("cert") or next(filter(None, map(os.environ.get, variables)), None),
+        options.get("client-cert"),
+        options.get("proxy"),
+        tuple(host for tool in (pip, uv) for host in tool.options.get("trusted-host", "").split()),
+        float(timeout) if timeout.replace(".", "", 1).isdecimal() and float(timeout) else 30,
+        "disabled" if keyring == "auto" and is_on(options.get("no-input")) else keyring,
+    )

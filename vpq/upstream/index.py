@@ -1,48 +1,35 @@
-"""Which releases there are, and fetching their files whole."""
+"""Which releases there are, and which of their files the user's installer would take."""
 
-import hashlib
-import os
-import platform
-import re
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
 
 from vpq.errors import InputError, some
 from vpq.settings import Settings
-from vpq.text import digest, without_credentials
+from vpq.upstream.artifacts import Artifact, Release, best, why_not_here
+from vpq.upstream.builds import OwnIndex
 from vpq.upstream.cache import Cache
 from vpq.upstream.config import index_config
-from vpq.versions import is_version, normalized, ordered, public, without_name
+from vpq.upstream.downloads import Downloads
+from vpq.upstream.listings import Age, Listings, is_local, title_of
+from vpq.upstream.names import NIGHTLY, BuildName, is_build_name, parse_build_name, variant_name
+from vpq.upstream.places import Place, Strategy
+from vpq.upstream.urls import shown
+from vpq.versions import ordered, without_name
 
 if TYPE_CHECKING:
     from vpq.upstream.http import Client
 
-_FILE_NAME = re.compile(r"(?i)([^-/]+)-([^-/]+?)(?:-[^/]+\.whl|\.tar\.gz)")
+__all__ = ["Artifact", "Index", "Release", "UnknownVersion"]
+
+_Test = Callable[[Artifact], bool]
 
 
 class UnknownVersion(InputError):
     pass
-
-
-class Artifact(NamedTuple):
-    name: str
-    url: str
-    sha256: str | None = None
-    size: int | None = None
-    is_yanked: bool = False
-
-    @property
-    def key(self) -> str:
-        return digest(f"{self.sha256 or self.url} {self.size}".encode())[:32]
-
-
-class Release(NamedTuple):
-    version: str
-    wheel: Artifact | None
-    sdist: Artifact | None
 
 
 class Index:
@@ -52,164 +39,187 @@ class Index:
         self.cache = Cache(settings.cache, settings.listener)
         self._offline = settings.offline
         self._config = index_config(settings)
-        places = without_credentials(repr((self._config.indexes, self._config.folders)))
-        self._listing_name = f"index/{digest(places.encode())[:16]}"
+        self._listings = Listings(settings, self._config, self.cache)
+        self.downloads = Downloads(self._listings, self.cache, settings.listener)
+        self._releases: dict[str, Release] = {}
+        # The index at which the last search ended, if others come after it.
+        self._stopped_at: Place | None = None
 
     def online(self, wanted: str) -> "Client":
-        if self._offline:
-            raise InputError(f"{wanted} is not in the cache", "run it once without --offline")
-        return self._client
+        return self._listings.online(wanted)
 
-    def release(self, version: str) -> Release:
-        """A known version needs no network. `latest` is the newest final release."""
-        if version == "latest":
-            return self.release(self.versions()[-1])
-        version = normalized(without_name(version, self.package.name))
-        files = _of_version(self._cached, version) or _of_version(self._current, version)
-        if not files:
-            raise self._unknown(version)
-        sdist = next((each for each in files if not each.name.endswith(".whl")), None)
-        wheels = [each for each in files if each.name.endswith(".whl")]
-        return Release(_version_of(files[0]), max(wheels, key=_fitness, default=None), sdist)
+    def release(self, name: str) -> Release:
+        """A version, `latest`, or a build's name. It may have no wheel for this machine."""
+        if name not in self._releases:
+            self._releases[name] = self._resolve(name, Age.RECENT)
+        return self._releases[name]
+
+    def release_to_install(self, name: str) -> Release:
+        """By the listings as they are now, with a warning if an installer may choose otherwise."""
+        if name == "latest":
+            name = self._versions(for_here=True)[-1]
+        release = self._resolve(name, Age.NEW)
+        for doubt in () if is_build_name(name) else self._config.doubts:
+            self._listings.warn(doubt)
+        if release.wheel and (reason := why_not_here(release.wheel)):
+            self._listings.warn(f"this machine would not install {release.wheel.name}: {reason}")
+        if release.wheel and release.wheel.is_yanked:
+            self._listings.warn(f"{release.wheel.name} is yanked from its index")
+        return release
 
     def versions(self) -> list[str]:
-        """The final releases that are not yanked, oldest first."""
-        found = {_version_of(each) for each in self._current if not each.is_yanked}
-        final = [each for each in found if "+" not in each and not ordered(each).is_prerelease]
-        if not final:
-            raise self._unknown("release")
-        return sorted(final, key=ordered)
+        """The final releases that are not yanked, or else the pre-releases. Oldest first."""
+        return self._versions(for_here=False)
 
     def has_downloaded(self, artifact: Artifact) -> bool:
-        return (self.cache.root / "files" / artifact.key / artifact.name).exists()
+        return self.downloads.has(artifact)
 
     def download(self, artifact: Artifact) -> Path:
-        name = f"files/{artifact.key}/{artifact.name}"
-        if self.has_downloaded(artifact) and not _is_intact(self.cache.root / name, artifact):
-            (self.cache.root / name).unlink(missing_ok=True)
-        return self.cache.entry(name, lambda draft: self._fetch(artifact, draft))
+        return self.downloads.get(artifact)
 
-    def _fetch(self, artifact: Artifact, draft: Path) -> None:
-        client = self.online(artifact.name)
-        from vpq.upstream.http import Transient, retrying
+    def _versions(self, for_here: bool) -> list[str]:
+        files = [each for each in self._search(Age.NEW, lambda _: False) if not each.is_yanked]
+        if for_here:
+            files = [each for each in files if not why_not_here(each)] or files
+        if not self._config.prereleases:
+            files = [each for each in files if not each.version.is_prerelease] or files
+        if not files:
+            raise self._unknown(None)
+        builds = defaultdict(list)
+        for each in files:
+            builds[ordered(each.version.public)].append(each)
+        return [str(file.version) for key in sorted(builds) if (file := best(builds[key]))]
 
-        def attempt() -> None:
-            checksum = hashlib.sha256()
-            progress = self.listener.progress(artifact.name, artifact.size)
-            with progress as advance, draft.open("wb") as file:
-                for chunk in client.chunks(artifact.url, {"Accept-Encoding": "identity"}):
-                    file.write(chunk)
-                    checksum.update(chunk)
-                    advance(len(chunk))
-            if artifact.sha256 and checksum.hexdigest() != artifact.sha256:
-                raise Transient("its SHA-256 hash is not the one that the index gives")
+    def _resolve(self, name: str, age: Age) -> Release:
+        if is_build_name(name):
+            release = self._build(parse_build_name(name), age)
+        else:
+            name = self.versions()[-1] if name == "latest" else name
+            for prefix in (self.package.name, self._listings.distribution):
+                name = without_name(name, prefix)
+            release = self._version(ordered(name), age)
+        wheel, sdist = (x and self.downloads.stamped(x) for x in (release.wheel, release.sdist))
+        return release._replace(wheel=wheel, sdist=sdist)
 
-        retrying(artifact.url, attempt)
+    def _version(self, version: Version, age: Age) -> Release:
+        if release := self._current(lambda age: self._listed(version, age), age):
+            return release
+        name = variant_name(str(version))
+        if name and self.package.own_index and self._config.indexes:
+            return self._build(name, age, self._unknown(version).hints)
+        raise self._unknown(version)
 
-    @cached_property
-    def _client(self) -> "Client":
-        from vpq.upstream.http import Client
+    def _build(self, name: BuildName, age: Age, hints: tuple[str, ...] = ()) -> Release:
+        own = OwnIndex(self.package, self._listings)
+        if name.build == NIGHTLY:
+            release = own.release(name, Age.NEW)
+        else:
+            release = self._current(lambda age: own.release(name, age), age)
+        if release is None:
+            cause = f"there is no {self.package.title} {name} on {shown(own.url)}"
+            hint = "check the build and its variant; not every commit is built for every device"
+            raise UnknownVersion(cause, hint, *hints)
+        return release
 
-        return Client(self._config)
+    def _current(self, find: Callable[[Age], Release | None], age: Age) -> Release | None:
+        """From recent listings if hashes pin its files, and from old ones only for want of new."""
+        failure = None
+        try:
+            release = find(age)
+            files = [each for each in (release.wheel, release.sdist) if each] if release else []
+            if files and all(each.sha256 for each in files):
+                return release
+            if release := find(Age.NEW):
+                return release
+        except InputError as error:
+            failure = error
+        if release := find(Age.ANY):
+            reason = failure.cause if failure else f"no index lists {release.version} now"
+            self._listings.warn(f"{reason}; going by the cache")
+        elif failure:
+            raise failure
+        return release
 
-    @cached_property
-    def _cached(self) -> list[Artifact]:
-        rows = self.cache.value(self._listing_name)
-        if rows is None and self._offline:
-            rows = self.cache.value("index/last")
-        return [Artifact(*row) for row in rows or ()]
+    def _listed(self, version: Version, age: Age) -> Release | None:
+        def matches(file: Artifact) -> bool:
+            # As for pip, `0.18` is `0.18.0`, and also `0.18.0+cpu`.
+            return version == (file.version if version.local else ordered(file.version.public))
 
-    @cached_property
-    def _current(self) -> list[Artifact]:
+        files = self._search(age, lambda file: matches(file) and not why_not_here(file))
+        if not (chosen := best(filter(matches, files))):
+            return None
+        same = [each for each in files if each.version == chosen.version]
+        sdist = best(each for each in same if not each.is_wheel)
+        if self._config.installer == "uv":
+            # uv takes a version from one place, even if another has a better wheel of it.
+            first = next((each for each in same if not why_not_here(each)), chosen)
+            same = [each for each in same if each.listing == first.listing]
+        if not sdist and variant_name(str(chosen.version)):
+            # The builds for all devices come from the one source.
+            source = ordered(chosen.version.public)
+            sdist = best(each for each in files if each.version == source and not each.is_wheel)
+        wheel = best(each for each in same if each.is_wheel)
+        return Release(str(chosen.version), wheel, sdist, str(chosen.version))
+
+    def _search(self, age: Age, is_enough: _Test) -> list[Artifact]:
+        """The files that the installer would choose from. Of equals, it takes the first."""
+        config, failures = self._config, list[InputError]()
+
+        def read(place: Place) -> list[Artifact]:
+            try:
+                return self._listings.files(place, age)
+            except InputError as error:
+                if not self._passes_over(error):
+                    raise
+                failures.append(error)
+                return []
+
+        indexed: list[Artifact] = []
+        self._stopped_at = None
+        for place in config.indexes:
+            indexed += (files := read(place))
+            is_first = config.strategy is Strategy.FIRST_INDEX and files
+            if is_first or (config.strategy is Strategy.FIRST_MATCH and any(map(is_enough, files))):
+                self._stopped_at = place if place != config.indexes[-1] else None
+                break
+        linked = [file for place in config.links for file in read(place)]
+        found = linked + indexed if config.installer == "uv" else indexed + linked
         if self._offline:
-            return self._cached
-        prefix = f"{self.package.name}-"
-        found = [each for folder in self._config.folders for each in _in_folder(folder)]
-        for index in self._config.indexes:
-            found += self._listed_by(index)
-        found = [x for x in found if _version_of(x) and x.name.lower().startswith(prefix)]
-        for name in (self._listing_name, "index/last"):
-            self.cache.put_value(name, found)
+            remote = [place for place in (*config.indexes, *config.links) if not is_local(place)]
+            if not found or (failures and not any(map(self._listings.is_kept, remote))):
+                return found + self._listings.last()
+        elif failures and not found:
+            raise failures[0]
+        elif age is not Age.ANY and not failures:
+            self._listings.keep_as_last(found)
+        for failure in failures:
+            self._listings.warn(f"{failure.cause}; going on without it")
         return found
 
-    def _listed_by(self, index: str | None) -> Iterator[Artifact]:
-        import pypi_simple
+    def _passes_over(self, error: InputError) -> bool:
+        """pip goes on after any failure. uv stops, as the next index may have another build."""
+        if self._offline or self._config.installer == "pip":
+            return True
+        # Indexes in buckets answer 403 for a package that they don't have.
+        is_first_only = self._config.strategy is Strategy.FIRST_INDEX
+        return getattr(error, "status", None) in ((403,) if is_first_only else (401, 403))
 
-        from vpq.upstream.http import Unreachable, retrying, shown
-
-        url = self._client.without_login(index or pypi_simple.PYPI_SIMPLE_ENDPOINT).rstrip("/")
-        url = f"{url if '://' in url else Path(url).absolute().as_uri()}/{self.package.name}/"
-
-        def attempt() -> pypi_simple.ProjectPage:
-            with self._client.get(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}) as response:
-                return pypi_simple.ProjectPage.from_response(response, self.package.name)
-
-        try:
-            if not url.startswith("file:"):
-                page = retrying(url, attempt)
-            elif (file := Path(_local_path(url), "index.html")).is_file():
-                page = pypi_simple.ProjectPage.from_html(self.package.name, file.read_bytes(), url)
-            else:
-                yield from _in_folder(url)
-                return
-        except Unreachable as error:
-            if error.status == 404 or (error.status == 403 and index != self._config.indexes[0]):
-                return
-            raise
-        except (ValueError, pypi_simple.UnsupportedRepoVersionError):
-            raise InputError(f"{shown(url)} is not a package index", "check its address") from None
-        for each in page.packages:
-            plain = self._client.without_login(each.url)
-            sha256 = each.digests.get("sha256")
-            yield Artifact(each.filename, plain, sha256, each.size, each.is_yanked)
-
-    def _unknown(self, version: str) -> InputError:
-        known = sorted({_version_of(each) for each in self._current}, key=ordered)
-        if not known or not is_version(version):
+    def _unknown(self, version: Version | None) -> InputError:
+        known = sorted({each.version for each in self._search(Age.NEW, lambda _: False)})
+        title, hints = self.package.title, list(self._config.doubts)
+        if not known:
             if self._offline:
                 return InputError("the cache has no releases", "run it once without --offline")
-            return InputError("the index has no vLLM", "check --index-url, or pip's or uv's index")
-        at = sum(ordered(each) < ordered(version) for each in known)
-        nearest = known[max(at - 2, 0) : at + 2]
+            hint = "check --index-url, or pip's or uv's index"
+            return InputError(f"the index has no {title}", hint, *hints)
+        if version is None:
+            return InputError(f"every release of {title} is yanked", "name a version")
+        if self._stopped_at:
+            hints.append(
+                f"like uv, vpq looks no further than {title_of(self._stopped_at)}, the first "
+                f"index with {title}; UV_INDEX_STRATEGY=unsafe-first-match goes on"
+            )
+        at = sum(each < version for each in known)
+        nearest = f"the nearest are {some([str(x) for x in known[max(at - 2, 0) : at + 2]])}"
         where = " in the cache" if self._offline else ""
-        hint = f"the nearest are {some(nearest)}"
-        return UnknownVersion(f"there is no vLLM {version}{where}", hint)
-
-
-@cache
-def _version_of(artifact: Artifact) -> str:
-    found = _FILE_NAME.fullmatch(artifact.name)
-    return normalized(found[2]) if found and is_version(found[2]) else ""
-
-
-def _of_version(artifacts: list[Artifact], version: str) -> list[Artifact]:
-    """As for pip, `0.18` is `0.18.0`. An index of GPU builds may offer only `0.18.0+cu129`."""
-    wanted = ordered(version)
-    same = [each for each in artifacts if ordered(_version_of(each)) == wanted]
-    return same or [each for each in artifacts if ordered(public(_version_of(each))) == wanted]
-
-
-def _fitness(wheel: Artifact) -> tuple[bool, bool, bool, int]:
-    parts = wheel.name.split("-")
-    build = re.match(r"\d+", parts[2]) if len(parts) == 6 else None
-    is_for_here = platform.machine() in wheel.name
-    return is_for_here, "x86_64" in wheel.name, not wheel.is_yanked, int(build[0]) if build else 0
-
-
-def _local_path(place: str) -> str:
-    return unquote(urlsplit(place).path) if place.startswith("file:") else place
-
-
-def _in_folder(place: str) -> Iterator[Artifact]:
-    folder = Path(_local_path(place)).absolute()
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-        if _FILE_NAME.fullmatch(name):
-            yield Artifact(name, (folder / name).as_uri(), size=(folder / name).stat().st_size)
-
-
-def _is_intact(path: Path, artifact: Artifact) -> bool:
-    checksum = hashlib.sha256()
-    with path.open("rb") as file:
-        while artifact.sha256 and (chunk := file.read(1 << 20)):
-            checksum.update(chunk)
-    return artifact.sha256 in (None, checksum.hexdigest())
+        return UnknownVersion(f"there is no {title} {version}{where}", nearest, *hints)

@@ -1,5 +1,6 @@
 """The members of wheels and sdists, and unpacking them without leaving the destination."""
 
+import gzip
 import os
 import shutil
 import struct
@@ -9,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from vpq.errors import InputError, Refusal
 from vpq.paths import is_off_limits
@@ -17,6 +18,14 @@ from vpq.text import plain_mode
 
 LOCAL_HEADER = struct.Struct("<4sHHHHHLLLHH")
 MAX_UNPACKED_BYTES = 16 << 30
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+)
 
 
 class RangesUnusable(Exception):
@@ -36,12 +45,32 @@ def mode_of(info: zipfile.ZipInfo) -> int:
     return plain_mode(info.external_attr >> 16)
 
 
+def damaged(archive: Path | str) -> InputError:
+    return InputError(f"{archive} is damaged", "delete it and get it again")
+
+
 @contextmanager
 def readable(archive: Path | str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError):
-        raise InputError(f"{archive} is damaged", "delete it and get it again") from None
+    except _DAMAGE:
+        raise damaged(archive) from None
+
+
+def is_sound(archive: Path, is_wheel: bool) -> bool:
+    """By its own checksums, which show an accident but not a forgery."""
+    try:
+        if is_wheel:
+            with zipfile.ZipFile(archive) as wheel:
+                _check_size(archive, sum(info.file_size for info in wheel.infolist()))
+                return wheel.testzip() is None
+        with _whole_sdist(archive) as sdist:
+            for member in sdist:
+                _check_size(archive, member.offset_data + member.size)
+    # Damage to a zip's directory can look like encryption, a bad name or a bad offset.
+    except (*_DAMAGE, RuntimeError, ValueError, OSError):
+        return False
+    return True
 
 
 def unpack_wheel(archive: Path, folder: Path) -> None:
@@ -59,7 +88,7 @@ def unpack_wheel(archive: Path, folder: Path) -> None:
 def unpack_sdist(archive: Path, folder: Path) -> None:
     links = []
     total = 0
-    with readable(archive), tarfile.open(archive, "r|gz") as sdist:
+    with readable(archive), _whole_sdist(archive) as sdist:
         for member in sdist:
             top, _, name = member.name.removeprefix("./").partition("/")
             if member.isdir() or (not name and not is_off_limits(top)):
@@ -83,6 +112,31 @@ def unpack_sdist(archive: Path, folder: Path) -> None:
     for target, _ in links:
         if not Path(os.path.realpath(target)).is_relative_to(folder.resolve()):
             raise _unsafe(archive, target.name)
+
+
+class _StrictHeader(tarfile.TarInfo):
+    """tarfile takes a header that is damaged or missing for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError from None
+
+
+@contextmanager
+def _whole_sdist(archive: Path) -> Iterator[tarfile.TarFile]:
+    """For reading every member in turn. gzip checks its sum only at the very end."""
+    with gzip.open(archive) as stream:
+        with tarfile.open(fileobj=stream, mode="r:", tarinfo=_StrictHeader) as sdist:
+            yield sdist
+        while padding := stream.read(1 << 20):
+            _check_size(archive, stream.tell())
+            if padding.strip(b"\0"):
+                raise tarfile.ReadError
 
 
 def _destination(archive: Path, folder: Path, name: str) -> Path:

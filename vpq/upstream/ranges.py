@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import remotezip
 
-from vpq.paths import is_off_limits
 from vpq.text import digest
 from vpq.tree.record import Record
-from vpq.upstream.http import Client, T, Transient, Unreachable, retrying
+from vpq.upstream.artifacts import Artifact
+from vpq.upstream.downloads import Downloads
+from vpq.upstream.http import Client, T, Transient, Unreachable
 from vpq.upstream.members import LOCAL_HEADER, Member, RangesUnusable, mode_of
 
 # Fetching a gap this small is cheaper than another request.
@@ -22,26 +23,80 @@ _LONGEST_RANGE = 4 << 20
 _CONNECTIONS = 8
 # Enough for the whole directory of most releases, which then takes one request.
 _TAIL = 256 << 10
+_VALIDATORS = ("Content-Length", "ETag", "Last-Modified")
 
 
-class RemoteWheel:
-    def __init__(self, client: Client, url: str, size: int | None) -> None:
-        self._client = client
-        self._url = url
-        self._size = size
+class RemoteFile:
+    """Every range counts from the start, since some servers take no other kind."""
 
-    def members(self, folder: str) -> dict[str, Member]:
-        """The members under a folder, checked against RECORD, which also gives their hashes."""
+    def __init__(self, client: Client, downloads: Downloads, file: Artifact) -> None:
+        self._client, self._downloads, self._file = client, downloads, file
+        self._size = file.size
+
+    def size(self) -> int:
+        if not self._size:
+            self._guarded(lambda address: self._range(address, 0, 0))
+        if not self._size:
+            raise RangesUnusable
+        return self._size
+
+    def part(self, start: int, last: int) -> bytes:
+        return self._guarded(lambda address: self._range(address, start, last))
+
+    def sample(self, count: int) -> tuple[int | None, bytes]:
+        """Its size and its last bytes, or without ranges, what else would show a change."""
+
+        def start(address: str) -> tuple[int | None, bytes]:
+            with self._client.get(address, {"Accept-Encoding": "identity"}) as response:
+                told = [response.headers.get(name, "") for name in _VALIDATORS]
+                data = self._client.content(response, _TAIL)[:_TAIL]
+            return int(told[0]) if told[0].isdecimal() else None, repr(told).encode() + data
+
+        try:
+            size = self.size()
+            return size, self.part(max(size - count, 0), size - 1)
+        except RangesUnusable:
+            return self._downloads.at_address(self._file, start)
+
+    def _guarded(self, attempt: Callable[[str], T]) -> T:
+        try:
+            return self._downloads.at_address(self._file, attempt)
+        except Unreachable as error:
+            # 206 is the status of bytes that kept arriving damaged.
+            if error.status in (206, 400, 405, 416, 501):
+                raise RangesUnusable from None
+            raise
+
+    def _range(self, address: str, start: int, last: int) -> bytes:
+        headers = {"Range": f"bytes={start}-{last}", "Accept-Encoding": "identity"}
+        with self._client.get(address, headers) as response:
+            told = response.headers.get("Content-Range", "")
+            given = re.match(rf"bytes {start}-{last}(?!\d)/?(\d*)", told)
+            if response.status_code != 206 or not given:
+                raise RangesUnusable
+            if given[1]:
+                if self._size and self._size != int(given[1]):
+                    # It is no longer the file that was listed.
+                    raise RangesUnusable
+                self._size = int(given[1])
+            data = self._client.content(response, last - start + 1)
+        if len(data) != last - start + 1:
+            raise Transient("the answer was cut short", 206)
+        return data
+
+
+class RemoteWheel(RemoteFile):
+    def members(self) -> dict[str, Member]:
+        """With their hashes from RECORD. One that only it or only the directory has gets none."""
         spans = self._directory()
         record_name = next((n for n in spans if re.fullmatch(r"[^/]+\.dist-info/RECORD", n)), None)
         if record_name is None:
             raise RangesUnusable
         [(_, record)] = self._read_run([spans[record_name]])
         digests = Record(record).digests
-        package = {name for name in (*spans, *digests) if name.startswith(folder)}
-        if not all(n in spans and digests.get(n) and not is_off_limits(n) for n in package):
-            raise RangesUnusable
-        return {name: spans[name]._replace(sha256=digests[name] or "") for name in sorted(package)}
+        absent = {name: Member("", 0, 0, 0, 0) for name in digests if not name.endswith("/")}
+        present = {name: spans[name]._replace(sha256=digests.get(name) or "") for name in spans}
+        return dict(sorted((absent | present).items()))
 
     def read(
         self, members: Iterable[Member], advance: Callable[[int], None]
@@ -54,14 +109,13 @@ class RemoteWheel:
     def fetch(self, span: tuple[int, int | None], stream: bool = False) -> remotezip.PartialBuffer:
         """What remotezip asks of a fetcher. A negative start counts from the end."""
         start, last = span
-        if start < 0 and self._size:
-            start, last = max(self._size + start, 0), self._size - 1
-        start, data = self._guarded(lambda: self._range(start, last))
+        start = max(self.size() + start, 0) if start < 0 else start
+        data = self.part(start, self.size() - 1 if last is None else min(last, self.size() - 1))
         return remotezip.PartialBuffer(io.BytesIO(data), start, len(data), False)
 
     def _directory(self) -> dict[str, Member]:
         try:
-            with remotezip.RemoteZip(self._url, _TAIL, fetcher=lambda *_, **__: self) as archive:
+            with remotezip.RemoteZip("", _TAIL, fetcher=lambda *_, **__: self) as archive:
                 infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
                 ends = [*(info.header_offset for info in infos[1:]), archive.start_dir]
         except (zipfile.BadZipFile, remotezip.RemoteZipError, ValueError, NotImplementedError):
@@ -73,32 +127,12 @@ class RemoteWheel:
         }
 
     def _read_run(self, run: list[Member]) -> list[tuple[Member, bytes]]:
-        def attempt() -> list[tuple[Member, bytes]]:
-            start, data = self._range(run[0].start, run[-1].end - 1)
+        def attempt(address: str) -> list[tuple[Member, bytes]]:
+            start = run[0].start
+            data = self._range(address, start, run[-1].end - 1)
             return [(m, _inflated(m, data[m.start - start : m.end - start])) for m in run]
 
         return self._guarded(attempt)
-
-    def _guarded(self, attempt: Callable[[], T]) -> T:
-        try:
-            return retrying(self._url, attempt)
-        except Unreachable as error:
-            # 206 is the status of bytes that kept arriving damaged.
-            if error.status in (206, 400, 405, 416, 501):
-                raise RangesUnusable from None
-            raise
-
-    def _range(self, start: int, last: int | None) -> tuple[int, bytes]:
-        wanted = f"{start}" if start < 0 else f"{start}-{last}"
-        headers = {"Range": f"bytes={wanted}", "Accept-Encoding": "identity"}
-        with self._client.get(self._url, headers) as response:
-            given = re.match(r"bytes (\d+)-(\d+)", response.headers.get("Content-Range", ""))
-            if response.status_code != 206 or not given or (start >= 0 and int(given[1]) != start):
-                raise RangesUnusable
-            data = response.content
-        if len(data) != int(given[2]) - int(given[1]) + 1:
-            raise Transient("the answer was cut short", 206)
-        return int(given[1]), data
 
 
 def _merged(members: Iterable[Member]) -> list[list[Member]]:
