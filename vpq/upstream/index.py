@@ -187,7 +187,7 @@ class Index:
         if self._offline:
             remote = [place for place in (*config.indexes, *config.links) if not is_local(place)]
             if not found or (failures and not any(map(self._listings.is_kept, remote))):
-                return found + self._listings.last()
+                return found + self._listings.last(failures)
         elif failures and not found:
             raise failures[0]
         elif age is not Age.ANY and not failures:

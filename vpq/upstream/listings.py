@@ -101,9 +101,11 @@ class Listings:
         if files:
             self._put("last", files)
 
-    def last(self) -> list[Artifact]:
+    def last(self, missing: list[InputError]) -> list[Artifact]:
         """What the last search found, for an offline run that has other settings."""
         rows = self._cache.value(self._name("last"))
+        if rows and missing:
+            self.warn(f"{missing[0].cause}; going by the index that was read last")
         if rows is None:
             # Earlier versions kept one listing for all places, with the default index first.
             urls = [place.url and without_login(place.url) for place in self._config.indexes]
