@@ -1,4 +1,4 @@
-from tests.support.trees import LOG_STEP, PORT, PORT_AGAIN, PROBE
+from tests.support.trees import ENVS, LOG_STEP, MISFIT, PORT, PORT_AGAIN, PROBE, diff_of, write
 
 
 def cells(result):
@@ -55,3 +55,36 @@ def test_a_failing_server_gives_no_cells(project, vpq, releases):
     assert cells(vpq("matrix", "--json")) == {
         "port.patch": ["exact", "exact", "merged", "conflict"]
     }
+
+
+def reasons(result, version):
+    return [patch["cells"][version]["reason"] for patch in result.json["patches"]]
+
+
+def test_a_patch_that_upstream_has_a_part_of(project, vpq, releases):
+    project.set_series(both=PORT + MISFIT.replace("envs", "v1/__init__"))
+    assert reasons(vpq("matrix", "1.2.0", "--json"), "1.2.0") == ["partly merged, 1 of 2 hunks"]
+    project.set_series(new=diff_of("vllm/envs.py", None, ENVS))
+    assert reasons(vpq("matrix", "1.2.0", "--json"), "1.2.0") == [
+        "partly merged, 75% of vllm/envs.py"
+    ]
+    assert "partly merged" in vpq("matrix", "1.2.0").out.splitlines()[1]
+
+
+def test_blocked_names_the_one_patch_that_it_waits_for(project, vpq, releases):
+    project.set_series(port=PORT, other=MISFIT, again=PORT_AGAIN)
+    assert reasons(vpq("matrix", "1.3.0", "--json"), "1.3.0")[2] == "it builds on port.patch"
+
+
+def test_a_patch_to_files_that_a_wheel_lacks_is_no_conflict(project, vpq, releases):
+    project.set_series(image=diff_of("docker/Dockerfile", None, "FROM scratch\n"))
+    assert cells(vpq("matrix", "1.1.0", "--check", "--json")) == {"image.patch": ["skipped"]}
+
+
+def test_all_guards_tries_every_patch(project, vpq, releases):
+    write(project.series, {"a.patch": PORT, "b.patch": PORT.replace("9000", "7000")})
+    project.set_order("a.patch #+x", "b.patch #+y")
+    assert "no patch was tried" in vpq("matrix", "1.1.0", "--check", code=1).err
+    result = vpq("matrix", "1.1.0", "1.2.0", "--all-guards", "--json")
+    assert cells(result) == {"a.patch": ["exact", "merged"], "b.patch": ["exact", "conflict"]}
+    assert "tried 1.2.0 (2 of 2)" in result.err

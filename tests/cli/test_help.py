@@ -69,10 +69,14 @@ def test_a_conflict_reads_as_promised(project):
     )
     first, where, *rest = project("push", code=1).err.splitlines()[1:]
     assert first == "error: a.patch does not fit vLLM 1.0.0; nothing was changed"
-    assert where.startswith("  vllm/envs.py, hunk 1") and "nearest: line" in where
+    assert where == "  vllm/envs.py:4, hunk 1: the lines that it changes are not there"
     assert rest == [
-        "    expected:  PORT = 80",
-        "    found:     PORT = 8000",
+        "    upstream:",
+        "      - PORT = 80",
+        "      + PORT = 8000",
+        "    the patch:",
+        "      - PORT = 80",
+        "      + PORT = 90",
         "hint: `vpq push --force` applies the rest and marks this place; "
         "then edit and `vpq refresh`",
     ]

@@ -28,7 +28,7 @@ def test_a_long_line_is_clipped_around_its_difference(project):
     told = project(
         "apply", "-", input=diff_of("vllm/data.py", old, old.replace("OLD", "NEW")), code=1
     ).err
-    assert "xOLDy" in told and "xNOWy" in told and len(told) < 1000
+    assert "xOLDy" in told and "xNOWy" in told and len(told) < 1200
 
 
 @pytest.mark.parametrize("closed", [">&-", "2>&-", "<&- >&- 2>&-"])

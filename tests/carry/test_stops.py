@@ -1,0 +1,255 @@
+"""What a stop of `rebase` says, and the ways to resolve it."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.trees import (
+    ENGINE,
+    ENVS,
+    LOG_STEP,
+    PORT,
+    commit_all,
+    diff_of,
+    edit_of,
+    files_of,
+    replace_in,
+    write,
+)
+
+REWRITTEN = ENVS.replace("8000", "int(os.getenv('PORT'))")
+
+
+class Upgrade:
+    """A series for 1.0.0, and a tree of 2.0.0 that has rewritten the port."""
+
+    def __init__(self, project, vpq):
+        self.project, self.vpq, self.root = project, vpq, project.series.parent
+        self.new = write(project.root / "new", files_of("2.0.0") | {"vllm/envs.py": REWRITTEN})
+        self.work = self.root / ".vpq-rebase/tree"
+        project.set_series(port=PORT + LOG_STEP)
+
+    def start(self, *options, code=1, to=None):
+        where = ("--from", "1.0.0", "--base", self.project.tree)
+        return self.vpq("rebase", to or self.new, *where, *options, code=code)
+
+    def resolve(self):
+        (self.work / "vllm/envs.py").write_text(REWRITTEN.replace("'PORT'", "'PORT', 9000"))
+        return self.vpq("rebase", "--continue")
+
+    def patch(self, name="port", version="2.0.0"):
+        return (self.root / version / f"{name}.patch").read_text()
+
+
+@pytest.fixture
+def upgrade(project, vpq):
+    return Upgrade(project, vpq)
+
+
+def test_a_stop_says_what_upstream_did_and_can_be_shown_again(upgrade, vpq):
+    expected = """\
+port.patch does not fit vLLM 2.0.0 (1 of 2 hunks does); the rebase has stopped
+  vllm/envs.py:4, hunk 1: the lines that it changes are not there
+    upstream, since 1.0.0:
+      - PORT = 8000
+      + PORT = int(os.getenv('PORT'))
+    the patch:
+      - PORT = 8000
+      + PORT = 9000
+"""
+    assert expected in upgrade.start().err
+    assert vpq("rebase", "--show").out.startswith(expected)
+    [conflict] = vpq("rebase", "--show", "--json").json["stop"]["conflicts"]
+    upstream = "PORT = int(os.getenv('PORT'))\n"
+    assert conflict["sides"] == [
+        {"line": 4, "upstream": upstream, "base": "PORT = 8000\n", "patch": "PORT = 9000\n"}
+    ]
+
+
+def test_status_and_diff_know_of_the_stop(upgrade, project, vpq):
+    upgrade.start()
+    for status in (vpq("status", "--json"), project("status", "--json")):
+        assert status.json["rebase"]["patch"] == "port.patch" and "--show" in status.err
+    assert "+<<<<<<< upstream" in vpq("diff").out
+    assert vpq("diff", "-z").out == ""
+    replace_in(upgrade.work / "vllm/envs.py", "TIMEOUT = 60", "TIMEOUT = 61")
+    assert "+TIMEOUT = 61" in (edits := vpq("diff", "-z").out) and "+<<<<" not in edits
+
+
+def test_a_function_that_is_gone_is_looked_for(upgrade, project):
+    body = ENGINE[ENGINE.index("        outputs = []") :].replace("return outputs", "return None")
+    moved = {"vllm/v1/loop.py": f"class Loop:\n    def advance(self):\n{body}"}
+    write(upgrade.new, moved | {"vllm/v1/engine.py": ENGINE[: ENGINE.index("\n    def step")]})
+    project.set_series(step=LOG_STEP)
+    assert "it seems to be Loop.advance, in vllm/v1/loop.py now" in upgrade.start().err
+
+
+def test_a_clone_names_the_commits(upgrade, project):
+    clone = write(project.root / "clone", files_of())
+    commit_all(clone, tag="v1.0.0")
+    replace_in(clone / "vllm/envs.py", "TIMEOUT = 60", "TIMEOUT = 60\n\n\nRETRIES = 3")
+    commit_all(clone, "Retry (#11)")
+    replace_in(clone / "vllm/envs.py", "8000", "int(os.getenv('PORT'))")
+    commit_all(clone, "Read the port (#12)", tag="v2.0.0")
+    said = upgrade.start("--repo", clone).err
+    assert "Read the port (#12)" in said and "#11" not in said
+
+
+@pytest.mark.parametrize(("side", "has_port"), [("patch", True), ("upstream", False)])
+def test_take_resolves_by_side(upgrade, vpq, side, has_port):
+    upgrade.start()
+    assert "no marks" in vpq("rebase", "--take", side, "vllm/v1/engine.py", code=2).err
+    vpq("rebase", "--take", side, upgrade.work / "vllm/envs.py")
+    summary = vpq("rebase", "--continue").out
+    assert ("+PORT = 9000" in upgrade.patch(), "dropped from" not in summary) == (has_port,) * 2
+    assert "finished a step" in upgrade.patch()
+
+
+def test_taking_upstream_everywhere_drops_the_patch(upgrade, project, vpq):
+    project.set_series(port=PORT)
+    upgrade.start()
+    assert "dropped, skipped" in vpq("rebase", "--take", "upstream", "--continue").out
+
+
+def test_moved_names_a_file_that_has_changed_too_much(upgrade, project, vpq):
+    (upgrade.new / "vllm/envs.py").unlink()
+    others = "".join(f"OTHER_SETTING_{n} = {n}\n" for n in range(30))
+    write(upgrade.new, {"vllm/config/net.py": ENVS + others})
+    project.set_series(port=PORT)
+    upgrade.start()
+    assert "--moved" in vpq("rebase", "--take", "patch", code=1).err
+    summary = vpq("rebase", "--moved", "vllm/envs.py=vllm/config/net.py").out
+    assert "moved from vllm/envs.py" in summary and "b/vllm/config/net.py" in upgrade.patch()
+
+
+def resolver(project, code):
+    script = write(project.root, {"resolver.py": code}) / "resolver.py"
+    return f"{sys.executable} {script.name}"
+
+
+def test_a_resolver_gets_the_stop_and_is_flagged(upgrade, project):
+    code = f"""
+import json, sys
+stop = json.load(sys.stdin)
+[conflict] = stop["stop"]["conflicts"]
+text = {REWRITTEN!r}.replace(conflict["sides"][0]["upstream"], conflict["sides"][0]["patch"])
+open(stop["work_tree"] + "/" + conflict["file"], "w").write(text)
+print("chatter")
+"""
+    result = upgrade.start("--resolver", resolver(project, code), "--json", code=0)
+    assert json.loads(result.out)["patches"][0]["reason"] == "by the resolver"
+    assert "+PORT = 9000" in upgrade.patch()
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("raise SystemExit(3)", "exit code 3"),
+        ("", "marks remain"),
+        ("open(os.environ['VPQ_WORK_TREE'] + '/vllm/envs.py', 'w').write('A = b')", "undefined"),
+    ],
+)
+def test_a_resolver_is_checked_as_a_person_is(upgrade, project, code, said):
+    assert said in upgrade.start("--resolver", resolver(project, f"import os\n{code}")).err
+    assert not (upgrade.root / "2.0.0").exists()
+
+
+def test_a_resolution_is_remembered(upgrade, project):
+    upgrade.start()
+    upgrade.resolve()
+    first = upgrade.patch()
+    assert "as remembered" in upgrade.start("--force", code=0).out and upgrade.patch() == first
+    later = write(project.root / "later", files_of("3.0.0") | {"vllm/envs.py": f"\n{REWRITTEN}"})
+    upgrade.start(to=later, code=0)
+    assert "'PORT', 9000" in upgrade.patch(version="3.0.0")
+    upgrade.start("--force", "--ask-again")
+
+
+def test_another_conflict_is_not_taken_for_a_remembered_one(upgrade):
+    upgrade.start()
+    upgrade.resolve()
+    replace_in(upgrade.new / "vllm/envs.py", "'PORT'", "'VLLM_PORT'")
+    upgrade.start("--force")
+
+
+def test_a_target_that_moves_during_a_stop(upgrade, vpq):
+    write(upgrade.new, {"vllm/auth.py": "SAFE = False\n"})
+    upgrade.start()
+    write(upgrade.new, {"vllm/auth.py": "SAFE = True\n", "vllm/envs.py": REWRITTEN + "A = 1\n"})
+    vpq("rebase", "--take", "patch")
+    assert "has changed since" in vpq("rebase", "--continue", code=1).err
+    write(upgrade.new, {"vllm/envs.py": REWRITTEN})
+    vpq("rebase", "--continue")
+    assert "auth.py" not in upgrade.patch()
+
+
+@pytest.mark.parametrize("leftover", ["vllm/probe.py", "vllm/v1/engine.py"])
+def test_a_patchs_leftovers_are_not_upstreams(upgrade, project, vpq, leftover):
+    write(upgrade.new, {"vllm/envs.py": ENVS})
+    commit_all(upgrade.new)
+    parts = {
+        "vllm/probe.py": diff_of("vllm/probe.py", None, "A = 1\n"),
+        "vllm/v1/engine.py": LOG_STEP,
+    }
+    project.set_series(port=PORT + "".join(parts.values()))
+    vpq("apply", "--tree", upgrade.new, "-", input=parts[leftover])
+    upgrade.start(code=0)
+    assert all(text in upgrade.patch() for text in ("+A = 1", "finished a step", "+PORT = 9000"))
+
+
+@pytest.mark.parametrize("rest", ["", LOG_STEP])
+def test_what_one_setting_of_the_guards_needs_is_kept(upgrade, project, rest):
+    write(upgrade.new, {"vllm/envs.py": ENVS})
+    commit_all(upgrade.new)
+    project.set_series(full=PORT, port=PORT + rest)
+    project.set_order("full.patch #-lean", "port.patch")
+    upgrade.start(code=0)
+    assert "+PORT = 9000" in upgrade.patch()
+
+
+def test_force_keeps_a_file_that_another_version_lists(upgrade):
+    files = {"2.0.0/own.patch": PORT, "2.0.0/series": "own.patch\n"}
+    write(upgrade.root, files | {"3.0.0/series": "../2.0.0/own.patch\n"})
+    assert "would delete" in upgrade.start("--force").err
+    assert upgrade.patch("own") == PORT
+
+
+def test_only_carries_one_patch_into_its_place(upgrade, project, vpq):
+    timeout = edit_of("vllm/v1/engine.py", ENGINE, "import logging", "import logging  # Ours.")
+    project.set_series(step=LOG_STEP, timeout=timeout)
+    assert "leave out --only" in upgrade.start("--only", "step", code=2).err
+    upgrade.start(code=0)
+    project.set_series(step=LOG_STEP, port=PORT, timeout=timeout)
+    before = upgrade.patch("timeout")
+    upgrade.start("--only", "port")
+    upgrade.resolve()
+    order = (upgrade.root / "2.0.0/series").read_text().split()
+    assert (
+        order == ["step.patch", "port.patch", "timeout.patch"]
+        and upgrade.patch("timeout") == before
+    )
+    vpq("push", "-a", "--strict", "--tree", upgrade.new)
+    assert "--force" in upgrade.start("--only", "port").err
+
+
+def test_compare_shows_only_what_the_patches_do_differently(upgrade, project, vpq):
+    write(upgrade.new, {"vllm/v1/engine.py": "# A new first line.\n" + ENGINE})
+    project.set_series(step=LOG_STEP, port=PORT, gone=diff_of("vllm/gone.py", None, "A = 1\n"))
+    write(upgrade.new, {"vllm/gone.py": "A = 1\n"})
+    commit_all(upgrade.new)
+    upgrade.start()
+    upgrade.resolve()
+    compared = vpq("compare", "1.0.0", "series/2.0.0", "--json")
+    assert compared.states == {
+        "step.patch": "same",
+        "port.patch": "changed",
+        "gone.patch": "dropped",
+    }
+    assert compared.json["patches"][1]["lines"][-4:] == [
+        "--PORT = 8000",
+        "-+PORT = 9000",
+        "+-PORT = int(os.getenv('PORT'))",
+        "++PORT = int(os.getenv('PORT', 9000))",
+    ]
+    assert "  ```diff\n  @@ vllm/envs.py" in vpq("compare", "1.0.0", "2.0.0", "--markdown").out
