@@ -50,6 +50,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
         "VPQ_DEBUG": "1",
         # A test that wants an index starts one.
         "VPQ_INDEX_URL": (home / "no-index").as_uri(),
+        "VPQ_OWN_INDEX_URL": (home / "no-index").as_uri(),
         "GIT_CONFIG_NOSYSTEM": "1",
         **{f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")},
         **{f"GIT_{who}_EMAIL": "test@example.invalid" for who in ("AUTHOR", "COMMITTER")},

@@ -11,28 +11,29 @@ from vpq.commands import verify as verifying
 from vpq.report.report import Report
 from vpq.series.patchfile import read_patch_bytes
 from vpq.settings import FitOptions, ReadOptions, Settings
+from vpq.store.packages import with_package
 
 
 def status(settings: Settings) -> Report:
     """The state of every patch."""
-    return surveying.status(settings.with_defaults())
+    return surveying.status(_completed(settings))
 
 
 def verify(settings: Settings, *, expect: str | None = None) -> Report:
     """Raise a Failure unless the tree is fully patched, and has the fingerprint `expect`."""
-    return verifying.verify(settings.with_defaults(), expect)
+    return verifying.verify(_completed(settings), expect)
 
 
 def push(
     settings: Settings, *, dry_run: bool = False, strict: bool = False, base: str | None = None
 ) -> Report:
     """As `vpq push -a`. A conflict raises a Failure."""
-    return pushing.push(settings.with_defaults(), None, FitOptions(strict, base=base), dry_run)
+    return pushing.push(_completed(settings), None, FitOptions(strict, base=base), dry_run)
 
 
 def pop(settings: Settings) -> Report:
     """As `vpq pop -a`."""
-    return popping.pop(settings.with_defaults(), None)
+    return popping.pop(_completed(settings), None)
 
 
 def apply(
@@ -47,4 +48,8 @@ def apply(
     """As `vpq apply`. A conflict raises a Failure."""
     given = [(os.fspath(path), read_patch_bytes(os.fspath(path))) for path in patches]
     fit = FitOptions(strict, base=base)
-    return applying.apply(settings.with_defaults(), given, ReadOptions(reverse), fit, dry_run)
+    return applying.apply(_completed(settings), given, ReadOptions(reverse), fit, dry_run)
+
+
+def _completed(settings: Settings) -> Settings:
+    return with_package(settings.with_defaults())

@@ -20,6 +20,7 @@ _FIELDS = {
     **{key: key.replace("-", "_") for key in (*_PATH_KEYS, "vllm-version", "index-url", "offline")},
     "from": "from_version",
     "with": "with_guards",
+    "package": "package_name",
 }
 
 
@@ -51,10 +52,18 @@ class Settings(NamedTuple):
     offline: bool = False
     cache_dir: str | None = None
     listener: Listener = Listener()
+    # Series that lie below `series`, the lowest first.
+    lower_series: tuple[str, ...] = ()
+    # With no name, commands on a whole series cover every package, and the others vLLM.
+    package_name: str | None = None
+    # Its profile, which vpq works out.
+    package: Package = VLLM
 
     @property
-    def package(self) -> Package:
-        return VLLM
+    def layers(self) -> list["Settings"]:
+        """The settings for each series alone, the lowest first."""
+        names = (*self.lower_series, self.series)
+        return [self._replace(series=name, lower_series=()) for name in names]
 
     @property
     def names_a_tree(self) -> bool:
@@ -80,9 +89,11 @@ class Settings(NamedTuple):
             skipped = _TREE_KEYS if result.names_a_tree else ()
             unset = (k for k in layer if k not in skipped and not getattr(result, _FIELDS[k]))
             result = result._replace(**{_FIELDS[key]: layer[key] for key in unset})
+            if isinstance(listed := result.series, tuple | list):
+                result = result._replace(series=listed[-1], lower_series=tuple(listed[:-1]))
         for key in ("vllm_version", "from_version"):
             if version := getattr(result, key):
-                plain: Any = without_name(version, self.package.name)
+                plain: Any = without_name(version, result.package_name or self.package.name)
                 result = result._replace(**{key: plain})
         return result
 
@@ -134,6 +145,8 @@ def _from_environment() -> dict[str, Any]:
     found: dict[str, Any] = {key: value for key, value in named.items() if value}
     if "offline" in found:
         found["offline"] = found["offline"].lower() not in ("0", "false", "no", "off")
+    if os.pathsep in found.get("series", "") and not os.path.exists(found["series"]):
+        found["series"] = tuple(filter(None, found["series"].split(os.pathsep))) or None
     if "with" in found:
         found["with"] = tuple(found["with"].replace(",", " ").split())
     return found
@@ -161,16 +174,21 @@ def _project_values(path: Path, table: Mapping[str, Any]) -> Iterator[tuple[str,
             known = ", ".join(_FIELDS)
             raise InputError(f"{path}: [tool.vpq] has no key {written}", f"its keys are {known}")
         kind = {"offline": bool, "with": list}.get(key, str)
+        if key == "series" and isinstance(value, list) and value:
+            yield key, tuple(_from_file(path, key, str(each)) for each in value)
+            continue
         if not isinstance(value, kind):
             what = {bool: "true or false", list: "a list of guards", str: "a quoted string"}[kind]
             raise InputError(f"{path}: {written} in [tool.vpq] must be {what}", "correct it")
         if isinstance(value, list):
             value = tuple(map(str, value))
-        elif isinstance(value, str) and _is_path(key, value):
-            value = str(path.parent / os.path.expanduser(value))
+        elif isinstance(value, str):
+            value = _from_file(path, key, value)
         yield key, value
 
 
-def _is_path(key: str, value: str) -> bool:
+def _from_file(path: Path, key: str, value: str) -> str:
+    """A path starts from the file that names it."""
     is_name = (key, value) == ("series", BUNDLED) or (key == "python" and "/" not in value)
-    return key in _PATH_KEYS and not is_name
+    is_path = key in _PATH_KEYS and not is_name
+    return str(path.parent / os.path.expanduser(value)) if is_path else value

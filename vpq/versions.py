@@ -1,4 +1,4 @@
-"""vLLM's version numbers. Plain releases are handled without the cost of importing `packaging`."""
+"""Version numbers. Plain releases are handled without the cost of importing `packaging`."""
 
 import re
 from functools import cache
@@ -40,12 +40,23 @@ def normalized(text: str) -> str:
 
 def known_version(version: str | None) -> str:
     if version is None:
-        raise InputError("can't tell which version of vLLM this is", "give --vllm-version")
+        raise InputError("can't tell which version this is", "give --vllm-version")
     return version
 
 
 def public(version: str) -> str:
     return version.partition("+")[0]
+
+
+def source_version(version: str) -> str:
+    """The version of a build's code. A dirty checkout of v0.19.0 builds as 0.19.1.dev0+g1a2b3c."""
+    if dirty := re.fullmatch(r"(.*?)([1-9]\d*)\.dev0\+g[0-9a-f]{7,}\b.*", version):
+        return f"{dirty[1]}{int(dirty[2]) - 1}"
+    return public(version)
+
+
+def without_fingerprint(version: str) -> str:
+    return f"{public(version)}+{local_without_vpq(version)}".rstrip("+")
 
 
 def local_without_vpq(version: str) -> str:
@@ -68,6 +79,6 @@ def built_fingerprint(version: str) -> str | None:
 
 def without_name(text: str, package: str) -> str:
     """A version or a range, from the form that pip takes, as in `vllm==0.18.1`."""
-    text = re.sub(rf"(?i)^{package} *(?=[=<>~!]=|[<>])", "", text)
+    text = re.sub(rf"(?i)^{re.escape(package)} *(?=[=<>~!]=|[<>])", "", text)
     exact = text.removeprefix("==").strip()
     return exact if is_version(exact) else text

@@ -13,6 +13,7 @@ PROBES = {"kv-snapshot": "applied", "steptime": "applied", "cudagraph-kit": "app
 EXPECTED = {
     "0.6.3": {"startup-profile-flag": "applied", "skip-profile-run": "applied"},
     "0.18.1": {"clamp-prompt-counters": "applied", "mooncake-bootstrap-init": "applied", **PROBES},
+    "0.26.0": {**PROBES, "speculator-graph-pool": "not-needed"},
     "0.28.0": {**PROBES, "speculator-graph-pool": "not-needed"},
     "0.35.0": PROBES,
 }

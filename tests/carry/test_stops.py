@@ -10,6 +10,7 @@ from tests.support.trees import (
     ENVS,
     LOG_STEP,
     PORT,
+    PORT_AGAIN,
     commit_all,
     diff_of,
     edit_of,
@@ -253,3 +254,39 @@ def test_compare_shows_only_what_the_patches_do_differently(upgrade, project, vp
         "++PORT = int(os.getenv('PORT', 9000))",
     ]
     assert "  ```diff\n  @@ vllm/envs.py" in vpq("compare", "1.0.0", "2.0.0", "--markdown").out
+
+
+def test_an_edited_leftover_is_refused(upgrade, project):
+    write(upgrade.new, {"vllm/envs.py": ENVS})
+    commit_all(upgrade.new)
+    project.set_series(port=PORT + diff_of("vllm/probe.py", None, "A = 1\nB = 2\n"))
+    write(upgrade.new, {"vllm/probe.py": "A = 1\nB = 2\nC = 3\n"})
+    assert "a part of port.patch of its own" in upgrade.start().err
+
+
+def test_only_names_the_patches_that_it_breaks(upgrade, project):
+    write(upgrade.new, {"vllm/envs.py": ENVS})
+    project.set_series(port=PORT, again=PORT_AGAIN)
+    upgrade.start(code=0)
+    project.set_series(port=PORT.replace("9000", "get_port"), again=PORT_AGAIN)
+    done = upgrade.start("--only", "port", "--force", "--no-checks", code=0)
+    assert "again.patch no longer fits" in done.err
+
+
+def test_a_file_that_a_resolution_deletes_is_named(upgrade, vpq):
+    upgrade.start()
+    (upgrade.work / "vllm/envs.py").unlink()
+    assert "vllm/envs.py: deleted in the resolution" in vpq("rebase", "--continue").out
+
+
+def test_compare_sees_another_function_but_not_another_way_to_write_a_path(project, vpq):
+    def patch(path, function):
+        text = f"def {function}(a):\n    return a\n"
+        return edit_of(path, text, "    return", "    assert a\n    return")
+
+    project.set_series(a=patch("a.py", "f"), b=patch("vllm/b.py", "f"))
+    later = {"a.patch": patch("vllm/a.py", "f"), "b.patch": patch("vllm/b.py", "g")}
+    write(project.root / "series/2.0.0", later | {"series": "a.patch\nb.patch\n"})
+    same, moved = vpq("compare", "1.0.0", "2.0.0", "--json").json["patches"]
+    assert (same["state"], moved["state"]) == ("same", "changed")
+    assert moved["notes"] == ["vllm/b.py: a change to f is now in g"]

@@ -91,7 +91,7 @@ def test_upstream_newly_uses_what_the_patch_changed(carry, old, new, user):
     carry.set_series(a=carry.edit(old, new), b=carry.adding("first += 1"))
     carry.upstream("READY", "SET", {"vllm/user.py": user})
     told = stopped(carry)
-    assert "a.patch does not fit" in told and "vllm/user.py:" in told
+    assert "a.patch fits vLLM 1.1.0, but would not work" in told and "vllm/user.py:" in told
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def test_what_a_patch_had_on_its_own_release_only_warns(carry):
 
 
 def test_with_no_base_to_be_had_a_certain_finding_still_stops(stale):
-    told = stale.push("--offline", code=1).err
+    next(stale.root.glob("index/vllm/vllm-1.0.0-*")).unlink()
+    told = stale.push(code=1).err
     assert "can't compare with 1.0.0" in told and "self.spare" in told
 
 

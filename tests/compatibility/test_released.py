@@ -10,18 +10,18 @@ from tests.compatibility.interface import interface
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("*.json"))
 # A wrong result of a release: a patch to files that a wheel lacks counted as a conflict.
-CORRECTED = r"/session/\d+: (rebase|matrix) [^/]*/json/patches/7/"
+CORRECTED = r"/session/\d+: matrix [^/]*/json/patches/7/"
 
 
 def broken(then, now, where=""):
-    """Keys may have been added, but nothing may be gone or different."""
+    """Keys may be added, and an option may come to be repeatable. Nothing else may differ."""
     if isinstance(then, dict) and isinstance(now, dict):
         for key, value in then.items():
             yield from broken(value, now.get(key, "(gone)"), f"{where}/{key}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for index, pair in enumerate(zip(then, now, strict=True)):
             yield from broken(*pair, f"{where}/{index}")
-    elif then != now:
+    elif then != now and not (where.endswith("/multiple") and now is True):
         yield f"{where}: {then!r} is now {now!r}"
 
 

@@ -154,7 +154,7 @@ class GitModel(RuleBasedStateMachine):
         }
         target = write(self.root / "next", files_of("2.0.0") | renamed)
         base = write(self.root / "base", files_of() | {m: text_of(m, {}) for m in (ONE, TWO)})
-        run_vpq("rebase", target, "--base", base, "--offline", cwd=self.root, code=1)
+        run_vpq("rebase", target, "--base", base, "--offline", "--ask-again", cwd=self.root, code=1)
         if pushes:
             self.push(self.is_debug)
         wanted = self.expected(start=sources(base))

@@ -24,22 +24,23 @@ def record_hash(data):
     return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
-def make_wheel(folder, version="1.0.0", files=None, padding=0):
-    info = f"vllm-{version}.dist-info"
+def make_wheel(folder, version="1.0.0", files=None, padding=0, name="vllm"):
+    stem = f"{name.replace('-', '_')}-{version}"
+    info = f"{stem}.dist-info"
     members = {name: as_bytes(data) for name, data in (files or files_of(version)).items()}
     if padding:
         members = {"vllm/_C.abi3.so": random.Random(0).randbytes(padding), **members}
     members[f"{info}/METADATA"] = (
-        f"Metadata-Version: 2.1\nName: vllm\nVersion: {version}\n".encode()
+        f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()
     )
     members[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     rows = [f"{name},{record_hash(data)},{len(data)}\n" for name, data in members.items()]
     members[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"]).encode()
-    path = Path(folder, f"vllm-{version}-py3-none-any.whl")
+    path = Path(folder, f"{stem}-py3-none-any.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
-        for name, data in members.items():
-            wheel.writestr(name, data)
+        for member, data in members.items():
+            wheel.writestr(member, data)
     return path
 
 
@@ -95,17 +96,19 @@ class Environment:
     def evaluate(self, code):
         return run(self.python, "-c", code, cwd=self.folder).strip()
 
-    def assert_record_is_true(self):
-        [record] = self.site.glob("vllm-*.dist-info/RECORD")
+    def assert_record_is_true(self, top="vllm"):
+        [record] = self.site.glob(f"{top}*.dist-info/RECORD")
         rows = dict(row[:2] for row in csv.reader(record.read_text().splitlines()))
         files = (
-            path for path in self.site.glob("vllm/**/*") if path.is_file() and path.suffix != ".pyc"
+            path
+            for path in self.site.glob(f"{top}/**/*")
+            if path.is_file() and path.suffix != ".pyc"
         )
         actual = {
             str(path.relative_to(self.site)): record_hash(path.read_bytes()) for path in files
         }
         assert actual == {
-            name: known for name, known in rows.items() if name.startswith("vllm/") and known
+            name: known for name, known in rows.items() if name.startswith(f"{top}/") and known
         }
 
     def _pip(self, *arguments):

@@ -52,7 +52,7 @@ def test_a_damaged_snapshot(pushed):
 
 
 def test_a_newer_format_asks_for_a_newer_vpq(pushed):
-    replace_in(pushed.tree / ".vpq/state.json", '"format":1', '"format":2')
+    replace_in(pushed.tree / ".vpq/state.json", '"format":2', '"format":3')
     assert "upgrade vpq" in pushed("pop", "-a", code=1).err
 
 
@@ -67,7 +67,7 @@ def stored(request, tmp_path):
 
 def test_a_stored_stack_opens_refreshes_and_pops(stored, vpq):
     states = vpq("status", "--json", "--tree", "pushed").states
-    assert list(states.values()) == ["applied", "present", "applied", "modified"]
+    assert list(states.values())[:4] == ["applied", "present", "applied", "modified"]
     vpq("refresh", "--tree", "pushed")
     vpq("verify", "--tree", "pushed")
     vpq("pop", "-a", "--tree", "pushed")

@@ -48,14 +48,21 @@ def with_blank_patch(
     stack: Stack, series: Series, name: str, header: str
 ) -> tuple[Stack, PatchFile, Writes]:
     """Put a patch with no diff on top. Also give the series' files that change."""
-    patch = PatchFile(Listing(name), stored(name, encode(header)))
+    patch = PatchFile(Listing(name), stored(name, encode(header)), origin=series.origins[-1])
     below = stack.entries[-1].name if stack.entries else None
     if below and below not in series.names:
         raise Refusal(f"the series no longer lists {below}", "run `vpq push -a`")
+    in_lower = series.names[: len(series.names) - len(series.order.names)]
+    if {*in_lower} & {p.name for p in series.enabled(stack.guards)[len(stack.entries) :]}:
+        raise Refusal("a lower series is not fully pushed", "push its patches first")
     is_last = len(stack.entries) == len(series.enabled(stack.guards))
-    stack = stack.push(Entry(Outcome(name, APPLIED), patch.data, "", {}, {}), {})
+    stack = stack.push(
+        Entry(Outcome(name, APPLIED), patch.data, "", {}, {}, origin=patch.origin), {}
+    )
     writes = series.patch_write(name, patch.data)
-    writes |= series.order_write(series.order.inserted_after(below, name))
+    writes |= series.order_write(
+        series.order.inserted_after(None if below in in_lower else below, name)
+    )
     return stack._replace(is_complete=is_last), patch, writes
 
 

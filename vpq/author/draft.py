@@ -51,7 +51,9 @@ class Draft(NamedTuple):
         skipped = tuple(file.path for file in left_out)
         outcome = Outcome(patch.name, APPLIED, "", patch.headers.optional, paths, skipped)
         changes = changes_between({path: before.read(path) for path in after}, after)
-        return self.stack.with_entry(self.height, Entry(outcome, data, "", changes, {}))
+        return self.stack.with_entry(
+            self.height, Entry(outcome, data, "", changes, {}, origin=patch.origin)
+        )
 
 
 def draft_at(
@@ -73,7 +75,7 @@ def draft_at(
     if shared := [path for path in edited if tree.is_shared(path)]:
         listener.warn(
             f"{some(shared)} was edited through a link, so uv's cache has the edit too: "
-            f"run `uv cache clean {tree.package.name}`, and `vpq edit` before the next edit"
+            f"run `uv cache clean {tree.package.distribution}`, and `vpq edit` before the next edit"
         )
     return Draft(stack, height, patch, stack.at(height), after, edited)
 

@@ -10,13 +10,15 @@ from vpq.diff.model import Patch
 from vpq.diff.parse import parse_mails
 from vpq.errors import InputError, some
 from vpq.paths import is_junk
-from vpq.series.choose import choose_series
+from vpq.series.choose import choose_series, series_root
 from vpq.series.folder import PATCH_SUFFIXES, Series
 from vpq.series.headers import quoted
 from vpq.series.order import ORDER_FILE, Listing
 from vpq.series.patchfile import read_patch_bytes
+from vpq.series.source import SOURCE_FILE
 from vpq.settings import BUNDLED, Listener, ReadOptions, Settings
 from vpq.text import digest
+from vpq.versions import is_version
 
 # The names and values of headers to add.
 Fields = tuple[tuple[str, str], ...]
@@ -31,12 +33,14 @@ class Incoming(NamedTuple):
 
 
 def gather(
-    settings: Settings, series: Series, source: str | Incoming, repository: str | None
+    settings: Settings, source: str | Incoming, repository: str | None
 ) -> Iterator[Incoming]:
     if isinstance(source, Incoming):
         yield source
     elif source.startswith(f"{BUNDLED}:"):
-        bundled = choose_series(settings._replace(series=BUNDLED), settings.vllm_version)
+        bundled = choose_series(
+            settings._replace(series=BUNDLED, lower_series=()), settings.vllm_version
+        )
         patch = bundled.patch(source.partition(":")[2])
         yield Incoming(Listing(Path(patch.name).name), patch.data)
     elif source.startswith(("pr:", "http://", "https://")):
@@ -51,7 +55,11 @@ def gather(
         yield from _in_folder(path, settings.listener)
     else:
         # A patch that versions share is listed where it is, not copied.
-        is_common = series.version and path.resolve().parent == series.root.resolve() / "common"
+        root = series_root(settings, create=True)
+        root = root.parent if is_version(root.name) else root
+        is_common = (
+            not (root / ORDER_FILE).is_file() and path.resolve().parent == root.resolve() / "common"
+        )
         name = f"../common/{path.name}" if is_common else path.name
         yield Incoming(Listing(name), read_patch_bytes(source))
 
@@ -62,7 +70,7 @@ def _in_folder(folder: Path, listener: Listener) -> Iterator[Incoming]:
     else:
         names = sorted(name for name in os.listdir(folder) if name.lower().endswith(PATCH_SUFFIXES))
         listings = [Listing(name) for name in names]
-    taken = {ORDER_FILE, *(os.path.normpath(listing.name) for listing in listings)}
+    taken = {ORDER_FILE, SOURCE_FILE, *(os.path.normpath(listing.name) for listing in listings)}
     found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
     if others := sorted(path for path in found if path not in taken and not is_junk(path)):
         listener.warn(

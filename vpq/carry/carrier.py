@@ -8,6 +8,7 @@ from vpq.carry.target import RebaseTarget
 from vpq.diff.model import FileDiff, Patch
 from vpq.errors import Refusal, some
 from vpq.merge.follow.by_hand import Moves
+from vpq.merge.reasons import Why
 from vpq.merge.result import Status
 from vpq.merge.transplant import transplant
 from vpq.series.patchfile import PatchFile
@@ -45,13 +46,11 @@ class Carrier:
         """`carried` are the patches that the new series has so far."""
         guards = patch.listing.enabling(active)
         step = self._step(patch, carried, guards)
-        if not _supplied(step):
-            return step
-        # What a guarded patch below supplies, this one must bring itself when that is off.
-        others = (
-            self._step(patch, carried, each) for each in _other_settings(step, guards, carried)
-        )
-        step = min([step, *filter(_was_needed, others)], key=_supplied)
+        if _supplied(step):
+            # What a guarded patch below supplies, this one must bring itself when that is off.
+            settings = _other_settings(step, guards, carried)
+            others = (self._step(patch, carried, each) for each in settings)
+            step = min([step, *filter(_was_needed, others)], key=_supplied)
         return self._without_leftovers(step)
 
     def _step(self, patch: PatchFile, carried: Sequence[PatchFile], guards: Guards) -> Step:
@@ -67,11 +66,14 @@ class Carrier:
 
     def _without_leftovers(self, step: Step) -> Step:
         """A part of the patch that is in a file which the user has changed is not upstream's."""
-        result, files = step.result, select(step.patch, step.onto).patch.files
+        result = step.result
         there = {(hunk.path, hunk.number) for hunk in result.hunks if hunk.status is Status.PRESENT}
-        local = [path for path in dict(there) if self._target.is_patched_locally((path,))]
+        in_the_way = (hunk.path for hunk in result.hunks if hunk.has(Why.FILE_PARTLY_THERE))
+        paths = dict.fromkeys((*dict(there), *in_the_way))
+        local = [path for path in paths if self._target.is_patched_locally((path,))]
         if result.is_present or not local:
             return step
+        files = select(step.patch, step.onto).patch.files
         parts = (_part(diff, there) for diff in files if diff.path in local)
         undone = transplant(Patch("", tuple(parts)).reversed(), None, step.onto)
         if undone.conflicts or not {*local} <= undone.changes.keys():

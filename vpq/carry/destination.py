@@ -10,7 +10,7 @@ from vpq.report.outcome import CONFLICT
 from vpq.series.folder import Series, Writes, every_series
 from vpq.series.order import ORDER_FILE, Order
 from vpq.series.patchfile import PatchFile
-from vpq.source import Source
+from vpq.source import Files, Source
 from vpq.stack.evaluate import Rules
 from vpq.stack.plan import Plan
 from vpq.stack.stack import Stack
@@ -29,10 +29,13 @@ def new_folder(source: Series, done: Sequence[NewPatch]) -> dict[str, File]:
 
 def with_one_more(
     source: Series, destination: Series, new: NewPatch, target: Source, guards: Collection[str]
-) -> Writes:
-    """The patch goes where it stood in the old series if that changes nothing, and else last."""
+) -> tuple[Writes, list[str]]:
+    """Also give the patches that no longer fit.
+
+    The patch goes where it stood in the old series if the result is the same, and else last.
+    """
     if new.text is None:
-        return {}
+        return {}, []
     name = new.outcome.name
     others = [patch for patch in destination.patches if patch.name != name]
     own, files = _carried(source.order, [new], [patch.name for patch in others])
@@ -43,19 +46,20 @@ def with_one_more(
     after, patch = next(earlier, None), new_form(source.patch(name), new)
     at = order.names.index(after) + 1 if after else 0
 
-    def result(patches: list[PatchFile]) -> object:
+    def result(patches: list[PatchFile]) -> tuple[set[str], Files]:
         enabled = [each for each in patches if each is patch or each.listing.is_enabled(guards)]
         stack = Stack.on(target).restack(Plan(enabled, Rules(strict=True)))
         return {o.name for o in stack.outcomes if o.state == CONFLICT}, stack.top.differences()
 
-    if result([*others[:at], patch, *others[at:]]) == result([*others, patch]):
-        order = order.inserted_after(after, line.rstrip("\r\n"))
+    in_place, last = result([*others[:at], patch, *others[at:]]), result([*others, patch])
+    if in_place == last or in_place[0] < last[0]:
+        order, failed = order.inserted_after(after, line.rstrip("\r\n")), in_place[0]
     else:
-        order = order.appended(line.rstrip("\r\n"))
+        order, failed = order.appended(line.rstrip("\r\n")), last[0]
     writes = destination.order_write(order)
     for path, file in files.items():
         writes |= destination.patch_write(path, file.data)
-    return writes
+    return writes, sorted(failed - result(destination.patches)[0])
 
 
 def check_not_listed_elsewhere(root: Path, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """A matrix of patches and releases. Each column is a dry run of the series on one release."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from vpq.stack.evaluate import Checks, Rules
 from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.review import Review
 from vpq.stack.stack import Stack
-from vpq.upstream.base import open_base
+from vpq.upstream.base import open_base, open_source
 from vpq.upstream.move import move_to
 from vpq.upstream.release import ReleaseSource
 from vpq.versions import ordered
@@ -56,9 +57,8 @@ class Matrix(NamedTuple):
 
     @property
     def has_tried_none(self) -> bool:
-        return all(
-            cell.state == states.DISABLED for row in self.rows for cell in row.cells.values()
-        )
+        found = {cell.state for row in self.rows for cell in row.cells.values()}
+        return found <= {states.DISABLED, states.SKIPPED}
 
     def as_json(self) -> dict[str, object]:
         about = {"series": self.series, "version": self.version, "versions": self.versions}
@@ -80,10 +80,13 @@ class Trial(NamedTuple):
     checks: bool
     all_guards: bool
 
-    def column(self, version: str) -> dict[str, Outcome]:
+    def column(self, name: str) -> dict[str, Outcome]:
         """A patch's cell is from the first set of guards that turns it on."""
-        active, release = self.settings.guards(), ReleaseSource(self.settings, version)
-        origin = release if self.base == version else open_base(self.settings, self.base)
+        active, is_local = self.settings.guards(), os.path.isabs(name)
+        release = (open_source if is_local else ReleaseSource.named)(self.settings, name)
+        origin = (
+            release if self.base in (name, release.version) else open_base(self.settings, self.base)
+        )
         more = (patch.listing.enabling(active) for patch in self.listed if self.all_guards)
         cells: dict[str, Outcome] = {}
         for guards in dict.fromkeys((frozenset(active), *more)):
@@ -92,7 +95,7 @@ class Trial(NamedTuple):
         return cells
 
     def _cells(
-        self, patches: list[PatchFile], release: ReleaseSource, origin: Source | None
+        self, patches: list[PatchFile], release: Source, origin: Source | None
     ) -> dict[str, Outcome]:
         release.prefetch(likely_paths(patches, release.package.folder))
         is_own = release is origin

@@ -3,14 +3,17 @@
 from contextlib import suppress
 from pathlib import Path
 
-from vpq.series.choose import NoSeries, folder_named, series_root
+from vpq.errors import VpqError
+from vpq.series.choose import NoSeries, folder_named, series_root, with_lower
 from vpq.series.folder import Series, version_folders
 from vpq.series.order import ORDER_FILE
+from vpq.series.source import noted_sources
 from vpq.settings import Settings
 from vpq.store.store import open_store
 from vpq.tree.locate import NoTree
+from vpq.upstream.base import open_source
 from vpq.upstream.index import Index, UnknownVersion
-from vpq.versions import normalized, ordered, public
+from vpq.versions import normalized, ordered, public, source_version
 
 
 def nearest_series(settings: Settings, root: Path, version: str | None, itself: bool) -> Series:
@@ -32,17 +35,27 @@ def current_series(settings: Settings) -> tuple[Series, str | None]:
     root = series_root(settings)
     if not (root / ORDER_FILE).is_file():
         series = nearest_series(settings, root, _version_in_use(settings), itself=True)
-        return series, series.version
+        return with_lower(settings, series, series.version), series.version
     series = Series(root)
     version = series.version or _version_in_use(settings)
-    return series, version and public(version)
+    return with_lower(settings, series, version), version and public(version)
 
 
-def written_for(settings: Settings, version: str | None, given: str | None) -> str | None:
-    """The base, as `--base` would name it: the one that was given, or the series' own release."""
+def written_for(
+    settings: Settings, series: Series, version: str | None, given: str | None
+) -> str | None:
+    """The base, as `--base` would name it: the given one, the noted one, or the series' release."""
+    if given:
+        return given
+    for name in noted_sources(series.folder):
+        with suppress(VpqError):
+            # A tree that is noted may have been upgraded since.
+            found = open_source(settings, name).version
+            if found and version and ordered(source_version(found)) == ordered(public(version)):
+                return name
     with suppress(UnknownVersion):
-        if given or version:
-            return given or Index(settings).release(str(version)).version
+        if version:
+            return Index(settings).release(public(version)).version
     settings.listener.warn(
         f"the series is not for a known release ({version or 'no version'}), so fewer hunks "
         "can be placed; --base DIR names the source that it was written for"

@@ -11,16 +11,19 @@ from vpq.carry.memory import Memory, conflicts_of
 from vpq.carry.origin import written_for
 from vpq.carry.step import HeaderMisfit, NewPatch, Step
 from vpq.carry.target import RebaseTarget
-from vpq.carry.workdir import Progress, Stop, WorkDir
+from vpq.carry.workdir import START_AGAIN, Progress, Stop, WorkDir
 from vpq.diff.parse import parse_patch
-from vpq.errors import Refusal
+from vpq.errors import Refusal, some
 from vpq.report.outcome import CONFLICT, SKIPPED, Outcome
 from vpq.report.report import JSON_FORMAT
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
+from vpq.series.source import SOURCE_FILE, source_note
 from vpq.settings import Settings
 from vpq.source import Overlay
+from vpq.store.store import open_store
 from vpq.text import digest
+from vpq.tree.files import Tree
 from vpq.upstream.base import open_base
 from vpq.upstream.move import move_to
 
@@ -68,14 +71,22 @@ class Rebase:
         self._series = series = Series(work.root / progress.source)
         self._destination = Series(work.root / progress.version)
         if series_digest(series) != progress.digest and not progress.is_publishing:
-            hint = "undo that change; or `vpq rebase --abort`, which remembers your resolutions"
-            raise Refusal(f"{series.folder} has changed since the rebase began", hint)
+            cause = f"{series.folder} has changed since the rebase began"
+            raise Refusal(cause, "undo that change, and continue", START_AGAIN)
         self._target = RebaseTarget(settings, progress.version, progress.tree)
-        base = written_for(settings, series.version, progress.base)
+        base = written_for(settings, series, series.version, progress.base)
         move = move_to(settings, progress.version, base)._replace(is_foreign=True)
         patches = series.patches[: series.names.index(progress.only) + 1 if progress.only else None]
         self._pending = patches[-1:] if progress.only else patches
         source = open_base(settings, base, whole=True)
+        if isinstance(source, Tree):
+            # The series may be pushed there.
+            with open_store(
+                settings._replace(tree=str(source.root), venv=None, python=None)
+            ) as store:
+                source = Overlay(
+                    source, store.stack.files_at(0, [] if store.is_lost else store.stack.originals)
+                )
         self._carrier = Carrier(
             patches, self._target, source, move if checks else None, progress.moved
         )
@@ -159,16 +170,23 @@ class Rebase:
     def _publish(self) -> None:
         progress, work = self._progress, self._work
         if progress.only:
-            sides = (self._series, self._destination)
-            writes = destination.with_one_more(
-                *sides, progress.done[0], self._target.source, progress.guards
+            writes, broken = destination.with_one_more(
+                self._series,
+                self._destination,
+                progress.done[0],
+                self._target.source,
+                progress.guards,
             )
+            if broken:
+                cause = f"with {progress.only} as it is now, {some(broken)} no longer fits"
+                self._listener.warn(f"{cause}; carry that too, with --only and --force")
             work.save(progress, writes)
             work.remove()
             return
         if not progress.is_publishing:
             destination.check_not_listed_elsewhere(work.root, self._destination.folder)
-        work.publish(progress, destination.new_folder(self._series, progress.done))
+        note = {SOURCE_FILE: source_note(self._target.names)} if self._target.names else {}
+        work.publish(progress, destination.new_folder(self._series, progress.done) | note)
 
     def _result(self, *patches: NewPatch) -> Rebased:
         source, version = self._progress.source, self._progress.version

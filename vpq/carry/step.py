@@ -75,7 +75,8 @@ class Step(NamedTuple):
         except HeaderMisfit as error:
             new = NewPatch(Outcome(outcome.name, CONFLICT, error.cause, notes=error.details))
         headings = (note for note in new.outcome.notes if not note.startswith(" "))
-        remarks = dict.fromkeys((*map(describe_hunk, notable_hunks(result)), *headings))
+        doubts = (each["message"] for each in outcome.findings if not each["conflict"])
+        remarks = dict.fromkeys((*map(describe_hunk, notable_hunks(result)), *headings, *doubts))
         return new._replace(remarks=tuple(remarks))
 
     def resolved(
@@ -123,7 +124,11 @@ class Step(NamedTuple):
             elif hunk in notable_hunks(result._replace(hunks=(hunk,))):
                 yield describe_hunk(hunk)
         named = {*result.files, *result.changes}
-        yield from (f"{path}: changed in the resolution" for path in changes if path not in named)
+        for path, file in changes.items():
+            if file is None and result.changes.get(path, True):
+                yield f"{path}: deleted in the resolution"
+            elif path not in named:
+                yield f"{path}: changed in the resolution"
 
     def _problems_of(self, patch: PatchFile, changes: Files) -> list[str]:
         """A resolution is checked with the later patches on, as far as they fit."""
@@ -161,9 +166,6 @@ class Step(NamedTuple):
             return verbatim(KEPT, "the tree has it, perhaps not from upstream")
         if state == CONFLICT and outcome.optional:
             return verbatim(KEPT, "it is optional, and conflicts")
-        if result.is_out_of_reach:
-            shown = shown._replace(notes=())
-            return verbatim(KEPT, "it is not tried, since its files are not in the target")
         # With no base to tell by, keeping a patch is the safe side.
         base = self.plan.base_below(self.patch)
         earlier = evaluate_single(self.patch, base)[1].state if base else NOT_NEEDED

@@ -10,42 +10,60 @@ from vpq.store.manifest import load_manifest
 from vpq.store.shipped import Shipped
 from vpq.store.store import open_store
 from vpq.text import digest_of
-from vpq.tree.identity import stamp_of
+from vpq.tree.identity import build_names, stamp_of
 from vpq.tree.locate import NoTree
+from vpq.upstream.base import is_wheel_file, names_a_release, open_source
 from vpq.upstream.index import Index, UnknownVersion
+from vpq.upstream.names import is_build_name, variant_name
 from vpq.upstream.release import ReleaseSource
-from vpq.versions import is_version, known_version, normalized, ordered, public, without_name
+from vpq.versions import (
+    is_version,
+    known_version,
+    normalized,
+    ordered,
+    public,
+    source_version,
+    without_name,
+)
 
 
 def find_target(settings: Settings, to: str | None) -> tuple[str, str | None]:
-    """The version to write, and the user's own tree if that stands in for the release."""
-    to = to and without_name(to, settings.package.name)
-    if to and not is_version(to) and to != "latest":
+    """The version to write, and what stands in for its release: a tree, a wheel or a build."""
+    to = to and without_name(to, settings.package.distribution)
+    if to and is_wheel_file(to):
+        return public(known_version(open_source(settings, to).version)), os.path.abspath(to)
+    if to and not names_a_release(to):
         if not os.path.isdir(to):
             raise InputError(f"{to} is neither a version nor a tree", "write it like 0.35.0")
         settings, to = _with_tree(settings, to), None
     if to is None:
         return _tree_in_use(settings, None)
-    if to != "latest" and (settings.names_a_tree or ordered(to).is_prerelease):
+    if is_version(to) and (settings.names_a_tree or ordered(to).is_prerelease):
         with suppress(NoTree):
             version, tree = _tree_in_use(settings, normalized(to))
             if ordered(version) == ordered(public(to)):
                 return version, tree
-    return public(Index(settings).release(to).version), None
+    release = Index(settings).release(to)
+    is_build = is_build_name(to) or variant_name(to) or ordered(release.version).is_devrelease
+    return public(release.version), release.pinned if is_build else None
 
 
 class RebaseTarget:
     def __init__(
-        self, settings: Settings, version: str, tree: str | None, doing: str = "rebasing onto"
+        self, settings: Settings, version: str, given: str | None, doing: str = "rebasing onto"
     ) -> None:
         self._release = ReleaseSource(settings, version, whole=True)
         self.source: Source = self._release
         self._shipped: Shipped | None = None
-        # The commit that a checkout is at.
-        self.commits: list[str] = []
-        if tree:
-            with open_store(_with_tree(settings, tree)) as store:
+        # How to get it again, if it is no release, and the commit that it is known to be.
+        self.names = [given] if given else []
+        self.commits = [given.partition("+")[0]] if given and is_build_name(given) else []
+        if given and (is_wheel_file(given) or not os.path.isabs(given)):
+            self.source = open_source(settings, given, whole=True)
+        elif given:
+            with open_store(_with_tree(settings, given)) as store:
                 self.source, self._shipped = store.unpatched(), store.shipped
+                self.names = build_names(store.tree, store.version or version)
                 self.commits += filter(None, [stamp_of(store.tree).head])
             settings.listener.note(f"{doing} {store.title}")
 
@@ -70,4 +88,4 @@ def _with_tree(settings: Settings, tree: str) -> Settings:
 
 def _tree_in_use(settings: Settings, fallback: str | None) -> tuple[str, str]:
     with open_store(settings) as store:
-        return public(known_version(store.version or fallback)), str(store.tree.root)
+        return source_version(known_version(store.version or fallback)), str(store.tree.root)

@@ -18,6 +18,10 @@ from vpq.tree.files import read_file
 from vpq.tree.transaction import Transaction
 
 _FORMAT = 2
+START_AGAIN = (
+    "or copy your edits, `vpq rebase --abort` and start again; "
+    "the resolutions of earlier stops are remembered"
+)
 
 
 class Stop(NamedTuple):
@@ -38,7 +42,7 @@ class Stop(NamedTuple):
 class Progress(NamedTuple):
     source: str
     version: str
-    # The user's own tree, in place of the release.
+    # What stands in for the release: the user's own tree, a wheel file, or a build's name.
     tree: str | None
     base: str | None
     guards: tuple[str, ...]
@@ -171,8 +175,7 @@ def _check_unmoved(before: Mapping[str, str | None], paths: set[str], below: Sou
         raise Refusal(
             f"the target has changed since the rebase stopped, in {some(moved)}",
             "put it back as it was, and continue",
-            "or copy your edits, `vpq rebase --abort` and start again; "
-            "earlier resolutions are remembered",
+            START_AGAIN,
         )
 
 

@@ -114,7 +114,8 @@ class Program:
 
     def _read_folder(self) -> dict[str, bytes]:
         root, texts = self.layers[0], {}
-        for folder, _, names in os.walk(root / self.package.name) if root else ():
+        found = (each for top in self.package.roots if root for each in os.walk(root / top))
+        for folder, _, names in found:
             prefix = os.path.relpath(folder, root)
             for name in names:
                 if name.endswith(".py") and os.path.isfile(path := f"{folder}/{name}"):

@@ -61,8 +61,8 @@ def _run(
     root, environment = scratch / "program", scratch / "environment"
     folder, files = program.layers[0], _files_to_write(program, texts)
     _mirror(root, None, files)
-    if folder:
-        _link_the_rest(root / program.package.name, folder / program.package.name, files, root)
+    for top in program.package.tops if folder else ():
+        _link_the_rest(root / top, Path(folder or "", top), files, root)
     packages = f"lib/python{_PYTHON}/site-packages"
     stubs = {f"{packages}/{path}": text.encode() for path, text in program.package.stubs}
     _mirror(environment, packages, stubs | {"pyvenv.cfg": f"home = {environment}\n".encode()})

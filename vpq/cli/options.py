@@ -21,14 +21,21 @@ def _option(*names: str, metavar: str | None, help: str, **more: Any) -> click.O
 INDEX_OPTIONS = (
     _option("--index-url", metavar="URL", help="Get releases here, not from pip's or uv's index."),
     _option("--offline", metavar=None, help="Use the download cache alone."),
+    _option("--package", "package_name", metavar="NAME", help="Work on this package alone."),
     _option("--cache-dir", metavar="DIR", help="Keep downloads here."),
 )
 SHARED_OPTIONS = (
-    _option("--tree", metavar="DIR", help="The folder that holds vllm/.", type=click.Path()),
+    _option("--tree", metavar="DIR", help="The folder that holds the package.", type=click.Path()),
     _option("--venv", metavar="DIR", help="Use the vLLM in this environment.", type=click.Path()),
     _option("--python", metavar="EXE", help="Use this interpreter's vLLM.", type=click.Path()),
     _option("--vllm-version", metavar="VERSION", help="Take the tree to be this version."),
-    _option("--series", metavar="DIR", help="The series, or `bundled`.", type=click.Path()),
+    _option(
+        "--series",
+        metavar="DIR",
+        help="The series, or `bundled`. Several are stacked.",
+        type=click.Path(),
+        multiple=True,
+    ),
     _option("--from", "from_version", metavar="VERSION", help="Use this version's folder."),
     _option("--with", "with_guards", metavar="GUARD", help="Turn a guard on.", multiple=True),
     _option("--without", "without_guards", metavar="GUARD", help="Turn it off.", multiple=True),
@@ -75,14 +82,17 @@ class Ray(NamedTuple):
 class Command(click.Command):
     """Its function takes `settings`, `fit`, `read` and `ray` in place of their options."""
 
-    def __init__(self, *args: Any, shared: Sequence[click.Option], **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, shared: Sequence[click.Option], fetches: bool = False, **kwargs: Any
+    ) -> None:
+        """A command that `fetches` releases may also ask the index for a package's folders."""
         super().__init__(*args, **kwargs)
-        self.shared = shared
+        self.shared, self._fetches = shared, fetches
         self.params += shared
 
     def invoke(self, ctx: click.Context) -> Any:
         given = {str(each.name): ctx.params.pop(str(each.name)) for each in self.shared}
-        ctx.params["settings"] = Settings(**given, listener=Terminal()).with_defaults()
+        ctx.params["settings"] = _settings({**given, "listener": Terminal()}, self._fetches)
         take = ctx.params.pop
         if "strict" in ctx.params:
             ctx.params["fit"] = FitOptions(take("strict"), not take("no_checks"), take("base"))
@@ -101,6 +111,15 @@ class Command(click.Command):
                     formatter.write_dl(records)
 
 
+def _settings(given: dict[str, Any], may_fetch: bool) -> Settings:
+    settings = Settings(**{**given, "series": given.get("series") or None}).with_defaults()
+    if not settings.package_name:
+        return settings
+    from vpq.store.packages import with_package
+
+    return with_package(settings, may_fetch)
+
+
 def command(
     name: str, *examples: str, shared: Sequence[click.Option] = SHARED_OPTIONS, **more: Any
 ) -> Callable[[Callable[..., Any]], Command]:
@@ -117,6 +136,6 @@ def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list
 
     given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
     with suppress(VpqError, OSError):
-        names = series(Settings(**given).with_defaults())
+        names = series(_settings(given, may_fetch=False))
         return [name for name in names if name.startswith(typed) and name.isprintable()]
     return []

@@ -30,11 +30,12 @@ def show_status(report: Report) -> None:
     if report.tree is None and report.rebase:
         say(f"rebase to {report.rebase['version']}, at {report.rebase['patch'] or 'no stop'}")
         return
-    say(f"vLLM {report.version or 'of unknown version'} in {report.tree}")
-    if report.series:
-        say(f"series {report.series}")
-    for patch in report.patches:
-        _row(patch.state, patch, patch.reason)
+    for part in report.parts:
+        say(f"{part.title} {part.version or 'of unknown version'} in {part.tree}")
+        if part.series:
+            say(f"series {part.series}")
+        for patch in part.patches:
+            _row(patch.state, patch, patch.reason)
     say(f"fingerprint {report.fingerprint}")
 
 
@@ -57,9 +58,9 @@ def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply
             say(f"  {note}")
         if patch.skipped and patch.state == states.APPLIED:
             say(f"  skipped: {some(patch.skipped, 20)}")
-    moved = {patch.name for patch in (*report.popped, *report.pushed)}
+    moved = {patch.label for patch in (*report.popped, *report.pushed)}
     for patch in report.patches:
-        if patch.state == states.CONFLICT and patch.name not in moved:
+        if patch.state == states.CONFLICT and patch.label not in moved:
             _row(patch.state, patch, patch.reason)
     if not report.popped and not report.pushed:
         say("nothing to do")
@@ -67,5 +68,5 @@ def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply
 
 def _row(label: str, patch: Outcome, reason: str = "") -> None:
     optional = " (optional)" if patch.optional and patch.state == states.CONFLICT else ""
-    text = patch.name + optional + (f"  ({reason})" if reason else "")
+    text = patch.label + optional + (f"  ({reason})" if reason else "")
     say(text, f"{label:<12}", COLOURS.get(label))

@@ -74,11 +74,16 @@ def show_error(error: VpqError) -> int:
 class Terminal(Listener):
     """Results go to standard output, and all of this to standard error."""
 
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
     def note(self, text: str) -> None:
         say(text, err=True)
 
     def warn(self, text: str) -> None:
-        say(text, "warning: ", "yellow", err=True)
+        if text not in self._warned:
+            self._warned.add(text)
+            say(text, "warning: ", "yellow", err=True)
 
     @contextmanager
     def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:

@@ -13,6 +13,7 @@ from vpq.stack.evaluate import Checks, Rules
 from vpq.stack.plan import Plan
 from vpq.stack.review import Review
 from vpq.stack.stack import Stack
+from vpq.store.packages import package_of
 from vpq.store.store import open_store
 from vpq.upstream.base import open_base
 from vpq.upstream.move import move_to
@@ -25,6 +26,7 @@ def apply(
     settings: Settings, given: _Given, read: ReadOptions, fit: FitOptions, dry_run: bool
 ) -> Report:
     patches = [_patch(name, data, read) for name, data in given][:: -1 if read.reverse else 1]
+    settings = package_of(settings, patches)
     rules = Rules(fit.strict, Checks.IF_SHIFTED if fit.checks else Checks.NEVER)
     with open_store(settings, write=not dry_run) as store:
         stack = store.emptied() if store.is_replaced else store.stack

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vpq.author.begin import prepare_new_patch, snapshot_for_editing
+from vpq.author.neighbours import Neighbours
 from vpq.author.record import Recorded, record
 from vpq.errors import CommandFailed, Refusal, some
 from vpq.process import run_command, with_path_entry
@@ -26,7 +27,9 @@ def capture(settings: Settings, name: str, command: Sequence[str], any_folder: b
         snapshot = snapshot_for_editing(store.tree, series.root)
         store.save(stack._replace(is_open=True), snapshot=snapshot, is_capturing=True)
         try:
+            neighbours = Neighbours(settings, store.tree)
             _run(settings, store.tree, command)
+            neighbours.check_unchanged(command[0])
             return _record_script(store.reopened(), series, name, command)
         except BaseException:
             _put_back(store.reopened())
@@ -40,7 +43,8 @@ def _run(settings: Settings, tree: Tree, command: Sequence[str]) -> None:
     neighbours = set(os.listdir(tree.root))
     with tempfile.TemporaryDirectory() as scratch:
         # The rest of a site-packages may be for another Python than the script's.
-        Path(scratch, tree.package.name).symlink_to(tree.root / tree.package.name)
+        for top in tree.package.tops:
+            Path(scratch, top).symlink_to(tree.root / top)
         found_in = scratch if tree.is_install else str(tree.root)
         code = run_command(command, with_path_entry(environment, "PYTHONPATH", found_in))
     if not tree.is_source and (new := sorted(set(os.listdir(tree.root)) - neighbours)):
@@ -52,7 +56,10 @@ def _run(settings: Settings, tree: Tree, command: Sequence[str]) -> None:
 
 def _record_script(store: Store, series: Series, name: str, command: Sequence[str]) -> Recorded:
     if store.is_replaced:
-        raise Refusal(f"{command[0]} reinstalled vLLM", "capture a script that only edits files")
+        raise Refusal(
+            f"{command[0]} reinstalled {store.tree.package.title}",
+            "capture a script that only edits files",
+        )
     stack, snapshot = store.stack, store.originals.snapshot
     if unrecordable := _beyond_repair(snapshot):
         hint = "a patch holds only text files; take that step out of the script"
@@ -64,7 +71,8 @@ def _record_script(store: Store, series: Series, name: str, command: Sequence[st
         store.listener.warn(f"left out as leftovers or build output: {some(junk)}")
     others = before_edits(stack, store.originals, [p for p in edited if p not in stack.originals])
     if not others and not stack.edited():
-        hint = "check that it finds this vLLM, and that its change is not in already"
+        title = store.tree.package.title
+        hint = f"check that it finds this {title}, and that its change is not in already"
         raise Refusal(f"{command[0]} changed nothing in {store.tree.root}", hint)
     script = next((word for word in command if word.endswith((".py", ".sh"))), command[0])
     header = f"Description: What {' '.join(os.path.basename(script).split())} does.\n\n"
@@ -77,8 +85,8 @@ def _put_back(store: Store) -> None:
     stack, snapshot = store.stack, store.originals.snapshot
     if lost := _beyond_repair(snapshot):
         store.listener.warn(
-            f"can't put back {some(lost)}; undo that, or reinstall vLLM "
-            f"(with uv, after `uv cache clean {store.tree.package.name}`)"
+            f"can't put back {some(lost)}; undo that, or reinstall {store.tree.package.title} "
+            f"(with uv, after `uv cache clean {store.tree.package.distribution}`)"
         )
     new = (path for path in snapshot.changed if snapshot.is_new(path) and not path.endswith(".log"))
     changed = sorted({*_changed(store.edited, snapshot), *new})

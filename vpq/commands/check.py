@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.carry.origin import nearest_series
+from vpq.carry.origin import nearest_series, written_for
 from vpq.carry.target import RebaseTarget, find_target
 from vpq.check.examine import PatchedBase, examine
 from vpq.check.finding import Finding
@@ -13,9 +13,10 @@ from vpq.check.ty import CheckerFailed
 from vpq.errors import InputError, Refusal
 from vpq.report.outcome import Outcome, is_settled
 from vpq.report.report import JSON_FORMAT, outcome_json
-from vpq.series.choose import series_root
+from vpq.series.choose import series_root, with_lower
 from vpq.series.folder import Series
 from vpq.series.order import ORDER_FILE
+from vpq.series.source import noted_sources
 from vpq.settings import Listener, Settings
 from vpq.source import Files, Source
 from vpq.stack.evaluate import Checks, Rules
@@ -25,7 +26,7 @@ from vpq.stack.stack import Stack
 from vpq.tree.files import read_file
 from vpq.upstream.base import open_base
 from vpq.upstream.move import move_to
-from vpq.versions import ordered
+from vpq.versions import ordered, public
 
 
 class Checked(NamedTuple):
@@ -54,9 +55,11 @@ def check_series(settings: Settings, to: str | None, base: str | None) -> Checke
     root = series_root(settings)
     is_one_folder = (root / ORDER_FILE).is_file()
     series = Series(root) if is_one_folder else nearest_series(settings, root, version, itself=True)
+    series = with_lower(settings, series, series.version or version)
     series.check_guards(settings)
-    if base is None and series.version and ordered(series.version) != ordered(version):
-        base = series.version
+    if base is None and series.version and ordered(public(series.version)) != ordered(version):
+        is_noted = noted_sources(series.folder)
+        base = written_for(settings, series, series.version, None) if is_noted else series.version
     move = move_to(settings, version, base)
     patches = series.enabled(settings.guards())
     plan = Plan(patches, Rules(checks=Checks.EVEN_IF_OLD), move.open_base(), settings.listener)

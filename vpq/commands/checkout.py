@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal
 from vpq.settings import Settings
+from vpq.source import Source
 from vpq.text import without_credentials
 from vpq.tree.disk import write_files
 from vpq.tree.git import Git, GitError
-from vpq.upstream.index import Index
+from vpq.upstream.base import names_a_release, open_source
 from vpq.upstream.members import unpack_sdist, unpack_wheel
 from vpq.upstream.release import ReleaseSource
+from vpq.versions import without_name
 
 
 class Checkout(NamedTuple):
@@ -26,30 +28,54 @@ class Checkout(NamedTuple):
 def check_out_release(
     settings: Settings, version: str, folder: str | None, python_only: bool = False
 ) -> Checkout:
-    index = Index(settings)
-    release = index.release(version)
-    destination = Path(os.path.abspath(folder or f"{settings.package.name}-{release.version}"))
+    version = without_name(version, settings.package.distribution)
+    if not names_a_release(version):
+        return _copy(open_source(settings, version), folder, python_only)
+    named = ReleaseSource.named(settings, version)
+    index, release = named.index, named.release
+    destination = _destination(named, folder)
     with _new_folder(destination) as draft:
         if python_only:
             what = "the Python files"
-            source = ReleaseSource(settings, release.version).installed
-            write_files(source, source.python_files(), draft)
-            if not (draft / source.package.version_file).exists():
-                metadata = f"Name: {source.package.name}\nVersion: {release.version}\n"
-                (draft / "PKG-INFO").write_text(metadata)
+            write_files(named.installed, named.installed.python_files(), draft)
         elif release.sdist:
             what = "the source"
             unpack_sdist(index.download(release.sdist), draft)
         elif release.wheel:
             what = "the wheel's files (there is no sdist)"
             unpack_wheel(index.download(release.wheel), draft)
+        _note_version(named, draft)
     return Checkout(destination, release.version, what)
+
+
+def _copy(source: Source, folder: str | None, python_only: bool) -> Checkout:
+    """From a wheel file or a tree."""
+    destination, paths = _destination(source, folder), list(source.paths())
+    with _new_folder(destination) as draft:
+        write_files(source, source.python_files() if python_only else paths, draft)
+        _note_version(source, draft)
+    return Checkout(destination, source.version or "of unknown version", "the files")
+
+
+def _destination(source: Source, folder: str | None) -> Path:
+    return Path(os.path.abspath(folder or f"{source.package.distribution}-{source.version}"))
+
+
+def _note_version(source: Source, draft: Path) -> None:
+    """Many packages have their version only in their metadata."""
+    package = source.package
+    if source.version and not any((draft / f).exists() for f in (package.version_file, "PKG-INFO")):
+        (draft / "PKG-INFO").write_text(
+            f"Name: {package.distribution}\nVersion: {source.version}\n"
+        )
 
 
 def check_out_ref(
     settings: Settings, ref: str, repository: str | None, folder: str | None
 ) -> Checkout:
     url = repository or settings.package.repository
+    if not url:
+        raise InputError(f"vpq knows no repository of {settings.package.title}", "give --repo URL")
     if os.path.isdir(url):
         url = Path(url).absolute().as_uri()
     if settings.offline and not url.startswith("file:"):

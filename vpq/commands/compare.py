@@ -1,6 +1,8 @@
 """`compare`: how each patch differs between two folders, line numbers and context aside."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
@@ -28,7 +30,7 @@ _CONTEXT = 2
 class Difference(NamedTuple):
     name: str
     state: str
-    # That it was renamed, or has another place in the order.
+    # That it was renamed, has another place in the order, or changes another function.
     notes: tuple[str, ...] = ()
     # A diff of the two forms of the patch. So a changed line has two signs, as in `git range-diff`.
     lines: tuple[str, ...] = ()
@@ -46,10 +48,8 @@ class Comparison(NamedTuple):
 
 def compare(settings: Settings, one: str, other: str) -> Comparison:
     source = Source(settings.package)
-    old, new = (
-        {patch.name: list(_essence(patch, source)) for patch in _series(settings, each).patches}
-        for each in (one, other)
-    )
+    then, now = ({p.name: p for p in _series(settings, each).patches} for each in (one, other))
+    old, new = ({n: list(_essence(p, source)) for n, p in each.items()} for each in (then, now))
     earlier = _earlier_names(old, new)
     kept = [name for name in old if name in earlier.values()]
     splices = splices_between(kept, list(earlier.values()))
@@ -61,7 +61,8 @@ def compare(settings: Settings, one: str, other: str) -> Comparison:
             continue
         notes = [f"was {was}"] * (was != name) + ["has another place"] * (was in reordered)
         diff = tuple(_differences(old[was], lines))
-        found.append(Difference(name, CHANGED if diff else SAME, tuple(notes), diff))
+        moves = dict.fromkeys(_other_functions(then[was], now[name], source))
+        found.append(Difference(name, CHANGED if diff or moves else SAME, (*notes, *moves), diff))
     return Comparison(one, other, found + [Difference(n, DROPPED) for n in old if n not in kept])
 
 
@@ -89,11 +90,45 @@ def _essence(patch: PatchFile, source: Source) -> Iterator[str]:
     """Its guards, its header, and the lines that it removes and adds in each file."""
     yield from (f"guard #{sign}{name}" for sign, name in patch.listing.guards)
     yield from (f"header {line.rstrip()}" for line in nonblank(patch.header.splitlines()))
-    for diff in sorted(map_paths(patch.patch, source, patch.listing.strip).files, key=_title):
+    for diff in _files(patch, source):
         yield _title(diff)
         for edit in (edit for hunk in diff.hunks for edit in aligned_edits(_realigned(hunk))):
             yield from (REMOVED + line.rstrip("\r\n") for line in nonblank(edit.removed))
             yield from (ADDED + line.rstrip("\r\n") for line in nonblank(edit.added))
+
+
+def _files(patch: PatchFile, source: Source) -> list[FileDiff]:
+    """With no tree to ask, a path that is in no folder of the repository starts in the package."""
+    package = source.package
+
+    def whole(path: str | None) -> str | None:
+        is_whole = path is None or path.partition("/")[0] in package.top_level
+        return path if is_whole else f"{package.folder}{path}"
+
+    mapped = map_paths(patch.patch, source, patch.listing.strip).files
+    files = (f._replace(old_path=whole(f.old_path), new_path=whole(f.new_path)) for f in mapped)
+    return sorted(files, key=_title)
+
+
+def _functions(patch: PatchFile, source: Source) -> dict[tuple[str, ...], set[str]]:
+    """For each indented edit, the functions that it is made in, as far as the diff shows them."""
+    found = defaultdict(set)
+    for diff in _files(patch, source):
+        for hunk in map(_realigned, diff.hunks):
+            for edit in hunk.edits():
+                lines = nonblank([*edit.removed, *edit.added])
+                above = "".join([f"{hunk.heading}\n", *hunk.old[: edit.old_offset]])
+                names = re.findall(r"\b(def|class) (\w+)", above)
+                is_inside = lines and re.match(r"\s+(?!\s|@|(async )?def )", lines[0])
+                if is_inside and names and names[-1][0] == "def":
+                    found[(diff.path, *lines)].add(names[-1][1])
+    return found
+
+
+def _other_functions(old: PatchFile, new: PatchFile, source: Source) -> Iterator[str]:
+    then, now = _functions(old, source), _functions(new, source)
+    for edit in (each for each in now if each in then and now[each].isdisjoint(then[each])):
+        yield f"{edit[0]}: a change to {min(then[edit])} is now in {min(now[edit])}"
 
 
 def _title(diff: FileDiff) -> str:
@@ -114,7 +149,7 @@ def _realigned(hunk: Hunk) -> Hunk:
         for tag, texts in ((CONTEXT, old[done:start]), (REMOVED, old[start:end]), (ADDED, added)):
             lines += ((tag, text) for text in texts)
         done = end
-    return Hunk((*lines, *((CONTEXT, text) for text in old[done:])))
+    return hunk._replace(lines=(*lines, *((CONTEXT, text) for text in old[done:])))
 
 
 def _differences(old: list[str], new: list[str]) -> Iterator[str]:

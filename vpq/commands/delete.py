@@ -20,6 +20,7 @@ def delete(
     with open_series(settings, write=True) as opened:
         series, stack = opened.series, None
         name = series.find(opened.name_or_top(name))
+        series.check_own(name)
         series.check_writable(any_folder)
         if pushed := opened.find_pushed(name):
             if name != opened.name_or_top(None):
@@ -33,7 +34,9 @@ def delete(
         if store and store.state and not store.is_lost and os.access(store.tree.root, os.W_OK):
             # With that patch gone, those that are pushed may be the whole series.
             stack = stack or store.stack
-            enabled = [each.name for each in order.listings if each.is_enabled(stack.guards)]
+            enabled = [
+                x.name for x in series.listings if x.is_enabled(stack.guards) and x.name != name
+            ]
             stack = stack._replace(is_complete=stack.names == enabled)
         writes = series.order_write(order)
         opened.save(writes | ({path: None} if is_removed else {}), stack)

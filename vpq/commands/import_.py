@@ -12,9 +12,10 @@ from vpq.errors import InputError, Refusal
 from vpq.series.folder import Series, Writes
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
-from vpq.settings import ReadOptions, Settings
+from vpq.settings import BUNDLED, ReadOptions, Settings
 from vpq.source import Source
 from vpq.stack.select import select
+from vpq.store.packages import package_of
 from vpq.store.series import open_series
 from vpq.store.store import Store, open_store
 from vpq.tree.identity import described_version
@@ -33,17 +34,22 @@ def import_patches(
     settings: Settings, sources: Sequence[str | Incoming], options: ImportOptions
 ) -> list[str]:
     """All or none go in. Give the names of those that are new."""
+    if any(isinstance(given, str) and given.startswith(f"{BUNDLED}:") for given in sources):
+        with open_series(settings, create=True) as (series, store):
+            version = store.version if store else series.version
+    else:
+        version = None
+    for_gathering = settings._replace(vllm_version=version)
+    gathered = (
+        each for given in sources for each in gather(for_gathering, given, options.repository)
+    )
+    incoming = [each for whole in gathered for each in one_per_mail(whole, options.read)]
+    if options.name and len(incoming) > 1:
+        raise InputError(f"--name can't name {len(incoming)} patches", "leave it out")
+    settings = package_of(settings, (PatchFile(x.listing, x.data, x.mail) for x in incoming))
     with open_series(settings, write=True, create=True) as opened:
         series, store = opened
         series.check_writable(options.any_folder)
-        settings = settings._replace(vllm_version=store.version if store else series.version)
-        repository = options.repository
-        gathered = [
-            each for given in sources for each in gather(settings, series, given, repository)
-        ]
-        incoming = [each for whole in gathered for each in one_per_mail(whole, options.read)]
-        if options.name and len(incoming) > 1:
-            raise InputError(f"--name can't name {len(incoming)} patches", "leave it out")
         source, order = _unpatched(settings, series, store), series.order
         added: list[PatchFile] = []
         writes: Writes = {}

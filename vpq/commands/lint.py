@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from vpq.diff.paths import map_paths
 from vpq.errors import VpqError
-from vpq.series.choose import NoSeries, series_root
+from vpq.package.other import other_package
+from vpq.series.choose import NoSeries, package_folders, series_root
 from vpq.series.folder import Series, every_series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
@@ -13,12 +14,22 @@ from vpq.stack.conditions import times_added
 
 
 def lint(settings: Settings) -> list[str]:
+    return [problem for layer in settings.layers for problem in _problems_in(layer)]
+
+
+def _problems_in(settings: Settings) -> Iterator[str]:
     root = series_root(settings)
-    found = every_series(root)
+    found = [("", each, settings.package) for each in every_series(root)]
+    for name, folder in package_folders(root).items():
+        if not (own := every_series(folder)):
+            yield f"{folder} holds no folder that is named for a version and has an order file"
+        found += ((f"{name} ", each, other_package(name, ())) for each in own)
     if not found:
         raise NoSeries(f"{root} holds no series", "give --series DIR")
-    empty = Source(settings.package)
-    return [f"{s.folder.name}: {problem}" for s in found for problem in _problems(s, empty)]
+    for name, series, package in found:
+        yield from (
+            f"{name}{series.folder.name}: {each}" for each in _problems(series, Source(package))
+        )
 
 
 def _problems(series: Series, empty: Source) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """`matrix`: every patch against many releases."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,9 +14,9 @@ from vpq.carry.origin import current_series, written_for
 from vpq.errors import InputError
 from vpq.report.outcome import DISABLED, Outcome
 from vpq.settings import Listener, Settings
-from vpq.upstream.base import open_base
+from vpq.upstream.base import names_a_release, open_base, open_source
 from vpq.upstream.index import Index
-from vpq.versions import is_version, ordered, without_name
+from vpq.versions import known_version, ordered, public, without_name
 
 _RELEASES_AT_ONCE = 12
 
@@ -28,16 +29,24 @@ def matrix(
     patches, index = series.enabled(settings.guards()), Index(settings)
     if not wanted and own is None:
         raise InputError("can't tell which release the series is for", "give --from VERSION")
-    found = {version for each in wanted or [f">={own}"] for version in _versions(index, each)}
+    found: dict[str, str] = {}
+    for each in wanted or [f">={public(own or '')}"]:
+        for version, name in _sources(settings, index, each).items():
+            if found.setdefault(version, name) != name:
+                raise InputError(
+                    f"{found[version]} and {name} are both {version}", "give one of them"
+                )
     versions = sorted(found, key=ordered)
-    base = written_for(settings, own, base)
+    base = written_for(settings, series, own, base)
     if source := open_base(settings, base):
         source.prefetch(likely_paths(patches, settings.package.folder))
     # Progress bars from many releases at once would only garble each other.
     quiet = settings._replace(listener=Listener())
     trial, columns = Trial(quiet, series.patches, base, checks, all_guards), {}
     with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
-        for version, cells in zip(versions, pool.map(trial.column, versions), strict=True):
+        for version, cells in zip(
+            versions, pool.map(trial.column, [found[v] for v in versions]), strict=True
+        ):
             columns[version] = cells
             if len(versions) > 1:
                 settings.listener.note(f"tried {version} ({len(columns)} of {len(versions)})")
@@ -61,10 +70,14 @@ def _warn(name: str, cells: dict[str, Outcome], listener: Listener) -> None:
         listener.warn(warning)
 
 
-def _versions(index: Index, wanted: str) -> list[str]:
-    wanted = without_name(wanted, index.package.name)
-    if wanted == "latest" or is_version(wanted):
-        return [index.release(wanted).version]
+def _sources(settings: Settings, index: Index, wanted: str) -> dict[str, str]:
+    """The version of each column, and the name by which to open it."""
+    wanted = without_name(wanted, index.package.distribution)
+    if names_a_release(wanted):
+        release = index.release(wanted)
+        return {release.version: release.pinned}
+    if os.path.exists(wanted):
+        return {known_version(open_source(settings, wanted).version): os.path.abspath(wanted)}
     try:
         found = list(SpecifierSet(wanted).filter(index.versions()))
     except InvalidSpecifier:
@@ -72,7 +85,7 @@ def _versions(index: Index, wanted: str) -> list[str]:
         raise InputError(f"{wanted!r} is neither a version nor a range", hint) from None
     if not found:
         raise InputError(f"no release matches {wanted}", f"the newest is {index.versions()[-1]}")
-    return found
+    return {version: version for version in found}
 
 
 def _workers(count: int) -> Executor:

@@ -2,35 +2,41 @@
 
 from contextlib import suppress
 
-from vpq.commands.push import Goal
+from vpq.commands.push import Goal, Planned, one_unless_all
 from vpq.commands.status import status_of
 from vpq.errors import Refusal, VpqError, some
 from vpq.report.outcome import PRESENT, UNAPPLIED, Outcome, is_in_tree
-from vpq.report.report import Report
+from vpq.report.report import Report, combined
 from vpq.settings import Listener, Settings
 from vpq.stack.stack import Stack
+from vpq.store.image import open_stores, save_all
 from vpq.store.rescue import set_aside
-from vpq.store.store import Store, open_store
+from vpq.store.store import Store
 from vpq.text import digest_of
 
 
 def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = False) -> Report:
     """As in quilt, a named patch stays on, as the new top."""
-    with open_store(settings, write=not dry_run) as store:
-        names = store.stack.names
-        if isinstance(goal, str):
-            height = store.height_of(goal) + 1
-        else:
-            height = 0 if goal is None else max(len(names) - goal, 0)
-        leaving = store.survey() if store.is_lost else store.stack.outcomes[height:]
-        stack = plan_pop(store, height, force, dry_run)
+    settings = one_unless_all(settings, goal)
+    with open_stores(settings, write=not dry_run, installed_only=True) as stores:
+        planned = [_planned(store, goal, force, dry_run) for store in stores]
         if not dry_run:
-            store.save(stack)
-        if store.state is None:
+            save_all([(store, stack) for store, stack, _ in planned])
+        for store in (each for each in stores if each.state is None):
             _warn_of_unrecorded(store)
-        gone = (Outcome(p.name, UNAPPLIED, "", p.optional) if is_in_tree(p) else p for p in leaving)
-        report = store.report(stack, None, [*stack.outcomes, *gone])
-        return report._replace(popped=tuple(leaving[::-1]), is_dry_run=dry_run)
+        return combined([each.report for each in planned])._replace(is_dry_run=dry_run)
+
+
+def _planned(store: Store, goal: Goal, force: bool, dry_run: bool) -> Planned:
+    if isinstance(goal, str):
+        height = store.height_of(goal) + 1
+    else:
+        height = 0 if goal is None else max(len(store.stack.entries) - goal, 0)
+    leaving = store.survey() if store.is_lost else store.stack.outcomes[height:]
+    stack = plan_pop(store, height, force, dry_run)
+    gone = (Outcome(p.name, UNAPPLIED, "", p.optional) if is_in_tree(p) else p for p in leaving)
+    report = store.report(stack, None, [*stack.outcomes, *gone])
+    return Planned(store, stack, report._replace(popped=tuple(leaving[::-1])))
 
 
 def plan_pop(store: Store, height: int, sets_edits_aside: bool, dry_run: bool = False) -> Stack:

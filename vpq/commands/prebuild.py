@@ -7,16 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.commands.push import plan_push, save_push
+from vpq.commands.push import STACK_THEM, Planned, other_series_in, plan_push, save_push
 from vpq.errors import CommandFailed, InputError, Refusal, some
 from vpq.package.model import Package
 from vpq.process import run_command
-from vpq.report.report import Report, changed_files
-from vpq.settings import FitOptions, Listener, Settings
+from vpq.report.outcome import is_in_tree
+from vpq.report.report import Report, changed_files, combined
+from vpq.settings import FitOptions, Settings
 from vpq.ship import built, foresee
 from vpq.ship.gate import check_fit_to_ship
 from vpq.source import Files, Source
-from vpq.store.store import open_store
+from vpq.stack.stack import Stack
+from vpq.store.image import open_stores
+from vpq.store.store import Store
 from vpq.text import File, digest_of
 from vpq.tree.files import read_file
 from vpq.tree.identity import written_version
@@ -29,6 +32,7 @@ _SCM_VARIABLE = "SETUPTOOLS_SCM_PRETEND_VERSION"
 
 class Prebuilt(NamedTuple):
     report: Report
+    package: Package
     patched: Files
     # The variables for the build.
     environment: dict[str, str]
@@ -37,30 +41,53 @@ class Prebuilt(NamedTuple):
 def prebuild(
     settings: Settings, fit: FitOptions, local: str | None, command: Sequence[str]
 ) -> Prebuilt:
-    with open_store(settings, write=True) as store:
-        stack, report = plan_push(store, store.series(), fit, is_shipped=True)
-        check_fit_to_ship(stack, report, fit.checks)
+    """The command builds the first package, which is vLLM unless only another has a series."""
+    with open_stores(settings, write=True) as stores:
+        planned = [_planned(store, fit) for store in stores]
+        store, stack, report = planned[0]
         patched = {path: stack.top.read(path) for path in changed_files(report.patches)}
-        environment: dict[str, str] = {}
-        for native, sources in settings.package.native_builds_of(patched):
-            foresee.check_compiles(native, sources, report.version, command)
-            foresee.check_no_old_binary(native, sources, store.tree, stack)
-            settings.listener.note(f"the series changes native code: {some(sources)}")
-            environment |= dict.fromkeys(native.required_by, "1")
-        if fit.checks and (dropped := foresee.unshipped_data(store.tree, stack)):
-            cause = f"a wheel would lack {some(dropped)}, since package_data does not list it"
-            hint = "have the patch add it to package_data in setup.py; --no-checks accepts it"
-            # An editable install, or a tree that is used as it is, has every file.
-            if command and not _EDITABLE.search(" ".join(command)):
-                raise Refusal(cause, hint)
-            settings.listener.warn(f"{cause}; {hint}")
+        environment = _foreseen(store, stack, report, patched, fit.checks, command)
         environment |= _pin(settings, store.tree, report, local) if command else {}
-        save_push(store, stack, report)
-    return Prebuilt(report, patched, environment)
+        save_push(planned)
+    return Prebuilt(
+        combined([each.report for each in planned]), store.tree.package, patched, environment
+    )
+
+
+def _planned(store: Store, fit: FitOptions) -> Planned:
+    series = store.series()
+    if others := other_series_in(store, series):
+        cause = f"this would take out {' and '.join(others)}; nothing was written"
+        raise Refusal(cause, STACK_THEM, "or take them out first, with `vpq pop -a`")
+    stack, report = plan_push(store, series, fit, is_shipped=True)
+    check_fit_to_ship(stack, report, fit.checks)
+    if gone := [p.name for p in report.popped if is_in_tree(p) and p.name not in stack.names]:
+        store.listener.warn(f"taking out {some(gone)}, which this series does not enable")
+    return Planned(store, stack, report)
+
+
+def _foreseen(
+    store: Store, stack: Stack, report: Report, patched: Files, checks: bool, command: Sequence[str]
+) -> dict[str, str]:
+    """Refuse what would leave a patch out of the build, and give the variables that it needs."""
+    environment: dict[str, str] = {}
+    for native, sources in store.tree.package.native_builds_of(patched):
+        foresee.check_compiles(native, sources, report.version, command)
+        foresee.check_no_old_binary(native, sources, store.tree, stack)
+        store.listener.note(f"the series changes native code: {some(sources)}")
+        environment |= dict.fromkeys(native.required_by, "1")
+    if checks and (dropped := foresee.unshipped_data(store.tree, stack)):
+        cause = f"a wheel would lack {some(dropped)}, since package_data does not list it"
+        hint = "have the patch add it to package_data in setup.py; --no-checks accepts it"
+        # An editable install, or a tree that is used as it is, has every file.
+        if command and not _EDITABLE.search(" ".join(command)):
+            raise Refusal(cause, hint)
+        store.listener.warn(f"{cause}; {hint}")
+    return environment
 
 
 def build(settings: Settings, prebuilt: Prebuilt, command: Sequence[str], checks: bool) -> None:
-    package, tree = settings.package, Path(prebuilt.report.tree or ".")
+    package, tree = prebuilt.package, Path(prebuilt.report.tree or ".")
     before = built.wheels_near(package, tree, command)
     if code := run_command(command, os.environ | prebuilt.environment):
         raise CommandFailed(code, f"{command[0]} failed with exit code {code}")
@@ -91,8 +118,8 @@ def _is_undone(package: Package, tree: Path, path: str, patched: File | None) ->
 def _check_install(settings: Settings, prebuilt: Prebuilt, hint: str) -> None:
     """A command such as `pip install .` leaves no wheel, but an install with the pinned version."""
     with suppress(InputError):
-        tree = locate(Settings(python="python3", listener=Listener()))
-        is_built = str(prebuilt.report.fingerprint) in (written_version(tree) or "")
+        tree = locate(Settings(python="python3", package=prebuilt.package))
+        is_built = str(prebuilt.report.parts[0].fingerprint) in (written_version(tree) or "")
         if tree.record and is_built and str(tree.root) != prebuilt.report.tree:
             if missing := list(
                 built.missing_from(tree, list(tree.record.digests), prebuilt.patched)

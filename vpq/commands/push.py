@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, CONFLICT, is_in_tree, is_settled
-from vpq.report.report import Report, changed_files, conflict_failure
+from vpq.report.report import Report, changed_files, combined, conflict_failure
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener, Settings
 from vpq.stack.needs import may_lack_a_patch
 from vpq.stack.stack import Stack
 from vpq.stack.survey import check_resolved, in_series_order, unchanged_height
-from vpq.store.store import Store, open_store
+from vpq.store.foreign import from_other_series
+from vpq.store.image import open_stores, save_all
+from vpq.store.store import Store
 from vpq.tree.bytecode import stale_bytecode
 from vpq.upstream.base import open_base
 from vpq.upstream.move import move_to, origin_of
@@ -20,15 +23,30 @@ from vpq.upstream.move import move_to, origin_of
 # How many patches to move by, or the name of the one to stop at. None is all of them.
 Goal = int | str | None
 
+STACK_THEM = "to keep both, give --series for each, the lower one first"
+
+
+class Planned(NamedTuple):
+    store: Store
+    stack: Stack
+    report: Report
+
 
 def push(
     settings: Settings, goal: Goal, fit: FitOptions, dry_run: bool = False, force: bool = False
 ) -> Report:
-    with open_store(settings, write=not dry_run) as store:
-        stack, report = plan_push(store, store.series(), fit, goal, force, keep_going=dry_run)
+    with open_stores(one_unless_all(settings, goal), write=not dry_run) as stores:
+        planned = []
+        for store in stores:
+            series = store.series()
+            warn_of_other_series(store, series)
+            planned.append(Planned(store, *plan_push(store, series, fit, goal, force, dry_run)))
+        report = combined([each.report for each in planned])._replace(is_dry_run=dry_run)
+        if report.failed and report.packages and not force:
+            hint = "with --package NAME, it keeps the patches below the conflict"
+            raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
         if not dry_run:
-            save_push(store, stack, report, goal)
-    report = report._replace(is_dry_run=dry_run)
+            save_push(planned, goal)
     if not report.failed:
         return report
     if force and not dry_run:
@@ -93,31 +111,51 @@ def plan_push(
         stack = stack.pop_to(len(stack.entries) - 1) if pushed[1:] else below
     if built_in := [patch.name for patch in store.beyond_series(series, rows)]:
         hint = "install a wheel made from this series, or the official one"
-        raise Refusal(
-            f"this vLLM's wheel has changes that the series lacks: {some(built_in)}", hint
-        )
+        cause = f"this {store.tree.package.title}'s wheel has changes that the series lacks"
+        raise Refusal(f"{cause}: {some(built_in)}", hint)
     is_complete = len(stack.entries) == len(patches)
     stack = stack._replace(version=store.version, guards=store.guards, is_complete=is_complete)
     return stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed)
 
 
-def save_push(store: Store, stack: Stack, report: Report, goal: Goal = None) -> None:
-    """A tree that needs no patch gets no state, unless there is something to remember."""
-    is_untouched = store.state is None and not any(map(is_in_tree, stack.outcomes))
-    has_news = goal is not None or store.settings.vllm_version or store.settings.with_guards
-    if not is_untouched or (has_news and os.access(store.tree.root, os.W_OK)):
-        store.save(stack)
+def one_unless_all(settings: Settings, goal: Goal) -> Settings:
+    """A number or a name is about one package's stack."""
+    name = settings.package.distribution
+    return settings if goal is None else settings._replace(package_name=name)
+
+
+def warn_of_other_series(store: Store, series: Series) -> None:
+    for cause in other_series_in(store, series):
+        store.listener.warn(f"this takes out {cause}; {STACK_THEM}")
+
+
+def other_series_in(store: Store, series: Series) -> list[str]:
+    found = {} if store.is_lost else from_other_series(store.stack, series)
+    return [f"{some(names)}, from {origin or 'another series'}" for origin, names in found.items()]
+
+
+def save_push(planned: Sequence[Planned], goal: Goal = None) -> None:
+    def is_worth_saving(store: Store, stack: Stack) -> bool:
+        """A tree that needs no patch gets no state, unless there is something to remember."""
+        if store.state or any(map(is_in_tree, stack.outcomes)):
+            return True
+        given = store.settings.vllm_version or store.settings.with_guards
+        has_news = goal is not None or given or len(planned) > 1
+        return bool(has_news) and os.access(store.tree.root, os.W_OK)
+
+    save_all([(store, stack) for store, stack, _ in planned if is_worth_saving(store, stack)])
     # Copying patched files over a base image leaves the image's bytecode in place.
-    sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
-    for stale in stale_bytecode(sources, Listener()):
-        store.listener.note(f"deleting old bytecode: {stale}")
-        os.unlink(stale)
+    for store, _, report in planned:
+        sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
+        for stale in stale_bytecode(sources, Listener()):
+            store.listener.note(f"deleting old bytecode: {stale}")
+            os.unlink(stale)
 
 
 def _starting_point(store: Store, patches: Sequence[PatchFile], goal: Goal) -> tuple[Stack, int]:
     """The stack to push onto, and how many of its entries can stay."""
     if store.is_lost:
-        store.listener.note("vLLM was reinstalled, upgraded or reset; starting afresh")
+        store.listener.note(f"{store.what_replaced_it}; starting afresh")
         return store.emptied(), 0
     stack = store.stack
     height = unchanged_height(stack, store.edited, patches)

@@ -35,6 +35,8 @@ class RebaseOptions(NamedTuple):
 
 
 def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased:
+    if settings.lower_series:
+        raise InputError("a rebase carries one series", "give --series once, for each in turn")
     version, tree = find_target(settings, to)
     with opened(settings, write=not options.dry_run) as (work, settings):
         earlier = None if options.dry_run else work.load()
@@ -51,7 +53,7 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
         _check_destination(Series(work.root / version), only, options)
         series.check_guards(settings)
         base = options.base
-        base = os.path.abspath(base) if base and os.path.isdir(base) else base
+        base = os.path.abspath(base) if base and os.path.exists(base) else base
         source, guards = series.folder.name, settings.guards()
         progress = Progress(source, version, tree, base, guards, False, series_digest(series))
         progress = with_options(progress._replace(only=only), options)

@@ -29,6 +29,7 @@ def refresh(settings: Settings, name: str | None, force: bool) -> Refreshed:
             store.check_not_lost("if you undid the patches by hand on purpose, give --force")
         height = height_to_edit(store, name)
         entry, series = store.stack.entries[height], store.series_to_edit()
+        series.check_own(entry.name)
         patch = series.patch(entry.name)
         _check_still_as_pushed(patch, entry, force)
         others = store.originals.edits(store.stack, series.root, listener)

@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq import __version__
-from vpq.commands.push import plan_push
+from vpq.commands.push import Planned, plan_push, warn_of_other_series
 from vpq.errors import Refusal, some
+from vpq.package.vllm import VLLM
 from vpq.process import with_path_entry
 from vpq.report.outcome import CONFLICT
-from vpq.report.report import changed_files
+from vpq.report.report import changed_files, combined
 from vpq.series.folder import Series
 from vpq.settings import FitOptions, Listener, Settings
 from vpq.ship.overlay import OverlayFolder
 from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
-from vpq.store.store import Store, open_store
+from vpq.source import Files
+from vpq.store.image import open_stores
+from vpq.store.store import Store
 from vpq.text import digest, digest_of
 from vpq.tree.bytecode import stale_bytecode
 from vpq.tree.disk import publish
@@ -39,26 +42,30 @@ class _Prepared(NamedTuple):
 
 
 def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
-    with open_store(settings) as store:
-        if store.is_interrupted:
+    with open_stores(settings) as stores:
+        if any(store.is_interrupted for store in stores):
             raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
-        series = store.series()
-        series.check_guards(settings, store.remembered_guards)
-        memo = overlay_home(settings, store.tree.root) / f"{_key(store, series, fit)}.json"
+        packages = [(store, store.series()) for store in stores]
+        for store, series in packages:
+            series.check_guards(store.settings, store.remembered_guards)
+            warn_of_other_series(store, series)
+        key = digest(ascii([_key(*each, fit) for each in packages]).encode())[:32]
+        memo = overlay_home(settings, stores[0].tree.root) / f"{key}.json"
         recalled = _recall(memo)
-        prepared = recalled or _prepare(store, series, fit, memo)
+        prepared = recalled or _prepare(packages, fit, memo)
         mark_in_use(Path(prepared.folder))
         prune(memo.parent)
         for stale in stale_bytecode(prepared.digests, Listener()):
             if stale.startswith(f"{prepared.folder}/"):
                 os.unlink(stale)
-        settings.listener.note(f"{store.title}, patched as {prepared.fingerprint}")
+        titles = " and ".join(store.title for store in stores)
+        settings.listener.note(f"{titles}, patched as {prepared.fingerprint}")
     # A start that runs the checks has told of their findings already.
     for warning in (*prepared.warnings, *(recalled.findings if recalled else ())):
         settings.listener.warn(warning)
     environment = with_path_entry(os.environ, "PYTHONPATH", prepared.folder)
-    own_cache = settings.package.cache_root / "vpq" / prepared.fingerprint
-    environment[settings.package.cache_variable] = str(own_cache)
+    # vLLM's compiled graphs hold the code of the packages beside it too.
+    environment[VLLM.cache_variable] = str(VLLM.cache_root / "vpq" / prepared.fingerprint)
     return with_path_entry(environment | _ray_variables(), "PATH", interpreter_folder(settings))
 
 
@@ -72,12 +79,11 @@ def _ray_variables() -> dict[str, str]:
     return hooks | {_RAY_UV_SWITCH: "0", "_VPQ_RAY_UV": "1" * (uses_uv and not earlier)}
 
 
-def _key(store: Store, series: Series, fit: FitOptions) -> str:
+def _key(store: Store, series: Series, fit: FitOptions) -> object:
     patches = [(p.listing, digest(p.data)) for p in series.enabled(store.guards)]
     pushed = [(entry.name, digest(entry.data)) for entry in store.stack.entries]
-    tree = (store.tree.root, store.version, stamp_of(store.tree))
-    key = (__version__, tree, series.is_foreign, fit, patches, pushed)
-    return digest(ascii(key).encode())[:32]
+    tree = (store.tree.root, store.tree.package.roots, store.version, stamp_of(store.tree))
+    return __version__, tree, series.is_foreign, fit, patches, pushed
 
 
 def _recall(memo: Path) -> _Prepared | None:
@@ -90,34 +96,28 @@ def _recall(memo: Path) -> _Prepared | None:
     return None
 
 
-def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prepared:
-    # A start that reuses its overlay is spared loading the checks.
-    from vpq.ship.gate import check_fit_to_ship
-
-    stack, report = plan_push(store, series, fit, is_shipped=True)
-    check_fit_to_ship(stack, report, fit.checks)
-    tree, changes = store.tree, stack.top.differences()
-    if needs_build := [path for path in changes if tree.package.needs_build(path)]:
-        cause = f"the series changes {some(needs_build)}, which takes a build"
-        raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")
+def _prepare(packages: list[tuple[Store, Series]], fit: FitOptions, memo: Path) -> _Prepared:
+    planned = [_planned(*each, fit) for each in packages]
+    report = combined([each.report for each in planned])
     warnings = [
-        f"{patch.name} {'is left out' if patch.state == CONFLICT else 'fits inexactly'}: {note}"
+        f"{patch.label} {'is left out' if patch.state == CONFLICT else 'fits inexactly'}: {note}"
         for patch in report.patches
         for note in patch.notes[:1]
     ]
-    # Files that are patched already are copied too, which leaves their old bytecode behind.
-    patched = [p for p in {*changes, *changed_files(report.patches)} if tree.package.contains(p)]
     try:
-        overlay = OverlayFolder(memo.parent, tree, {path: stack.top.read(path) for path in patched})
-        overlay.provide(store.listener)
-        seen = (path for entry in stack.entries for path in entry.seen)
-        read = {*patched, *overlay.copied, *stack.originals, *seen}
-        digests = {f"{tree.root}/{path}": digest_of(tree.read(path)) for path in read}
-        digests |= {f"{overlay.path}/{p}": digest(file.data) for p, file in overlay.files.items()}
-        folders = [f"{tree.root}/{folder}" for folder in overlay.tree_folders]
-        folders += (f"{overlay.path}/{folder}" for folder in overlay.folders())
+        overlay = OverlayFolder(
+            memo.parent, [(each.store.tree, _patched(each)) for each in planned]
+        )
+        overlay.provide(planned[0].store.listener)
+        digests = {f"{overlay.path}/{p}": digest_of(file) for p, file in overlay.files.items()}
+        for store, stack, _ in planned:
+            seen = (path for entry in stack.entries for path in entry.seen)
+            own = filter(store.tree.package.contains, overlay.files)
+            for path in {*own, *stack.originals, *seen}:
+                digests[f"{store.tree.root}/{path}"] = digest_of(store.tree.read(path))
+        folders = [*overlay.tree_folders, *(f"{overlay.path}/{f}" for f in overlay.folders())]
         times = {folder: os.stat(folder).st_ctime_ns for folder in folders}
-        found = [f"{p.name}: {each['message']}" for p in report.patches for each in p.findings]
+        found = [f"{p.label}: {each['message']}" for p in report.patches for each in p.findings]
         mark = str(report.fingerprint)
         prepared = _Prepared(str(overlay.path), mark, warnings, found, digests, times)
         publish(memo, json.dumps(prepared._asdict()).encode())
@@ -125,3 +125,22 @@ def _prepare(store: Store, series: Series, fit: FitOptions, memo: Path) -> _Prep
         cause = f"can't write the overlay in {memo.parent}: {error.strerror}"
         raise Refusal(cause, "give --cache-dir a folder that you may write") from None
     return prepared
+
+
+def _planned(store: Store, series: Series, fit: FitOptions) -> Planned:
+    # A start that reuses its overlay is spared loading the checks.
+    from vpq.ship.gate import check_fit_to_ship
+
+    stack, report = plan_push(store, series, fit, is_shipped=True)
+    check_fit_to_ship(stack, report, fit.checks)
+    if needs_build := list(filter(store.tree.package.needs_build, stack.top.differences())):
+        cause = f"the series changes {some(needs_build)}, which takes a build"
+        raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")
+    return Planned(store, stack, report)
+
+
+def _patched(planned: Planned) -> Files:
+    """Files that are patched already are copied too, which leaves their old bytecode behind."""
+    store, stack, report = planned
+    paths = {*stack.top.differences(), *changed_files(report.patches)}
+    return {path: stack.top.read(path) for path in paths if store.tree.package.contains(path)}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vpq.errors import InputError, Refusal, VpqError
 from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, UNAPPLIED, Outcome
-from vpq.report.report import Report
+from vpq.report.report import Report, combined
 from vpq.series.choose import NoSeries, stopped_rebase
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
@@ -13,7 +13,8 @@ from vpq.settings import Listener, Settings
 from vpq.source import Source
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
-from vpq.store.store import Store, open_store
+from vpq.store.image import open_stores
+from vpq.store.store import Store
 from vpq.tree.locate import NoTree
 
 
@@ -22,9 +23,9 @@ def status(settings: Settings) -> Report:
     with suppress(InputError):
         rebase = _rebase_in(root, settings.listener) if (root := stopped_rebase(settings)) else None
     # A rebase needs no tree, and its own work tree is none to report on.
-    with suppress(*[NoTree] * bool(rebase)), open_store(settings) as store:
-        if not rebase or str(store.tree.root) != rebase["work_tree"]:
-            return status_of(store)._replace(rebase=rebase)
+    with suppress(*[NoTree] * bool(rebase)), open_stores(settings) as stores:
+        if not rebase or str(stores[0].tree.root) != rebase["work_tree"]:
+            return combined(list(map(status_of, stores)))._replace(rebase=rebase)
     return Report(None, None, None, None, (), rebase=rebase)
 
 

@@ -8,5 +8,5 @@ def unapplied(settings: Settings) -> list[str]:
     with open_series(settings) as (series, store):
         guards = store.guards if store else settings.guards()
         pushed = {entry.name for entry in store.pushed()} if store else set()
-        enabled = (each.name for each in series.order.listings if each.is_enabled(guards))
+        enabled = (each.name for each in series.listings if each.is_enabled(guards))
         return [name for name in enabled if name not in pushed]

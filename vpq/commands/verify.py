@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from vpq.commands.status import status_of
 from vpq.errors import some
 from vpq.report.outcome import CONFLICT, MODIFIED, OUTDATED
-from vpq.report.report import Failure, Report, changed_files
+from vpq.report.report import Failure, Report, changed_files, combined
 from vpq.settings import Settings
 from vpq.stack.move import Move
 from vpq.stack.needs import missing_names
-from vpq.store.store import Store, open_store
+from vpq.store.image import open_stores
+from vpq.store.store import Store
 from vpq.tree.bytecode import stale_bytecode
 from vpq.tree.identity import written_version
 from vpq.versions import built_fingerprint
@@ -23,10 +24,12 @@ _NEXT_STEPS = {
 
 
 def verify(settings: Settings, expect: str | None = None) -> Report:
-    with open_store(settings) as store:
-        report = status_of(store)
-        for failure in _failures(store, report):
-            raise failure
+    with open_stores(settings) as stores:
+        report = combined(list(map(status_of, stores)))
+        for store, part in zip(stores, report.parts, strict=True):
+            for failure in _failures(store, part):
+                cause = f"{part.title}: {failure.cause}" if report.packages else failure.cause
+                raise Failure(report, cause, *failure.hints, details=failure.details)
     if expect is not None and report.fingerprint != expect:
         cause = f"the fingerprint is {report.fingerprint}, not {expect or 'empty'}"
         raise Failure(report, cause, "compare `vpq status` here and where that one came from")

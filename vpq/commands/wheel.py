@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal
+from vpq.package.model import Package
 from vpq.report.outcome import APPLIED
 from vpq.report.report import Report, changed_files, report_on
 from vpq.series.choose import choose_series
@@ -21,12 +22,12 @@ from vpq.stack.survey import in_series_order
 from vpq.store.manifest import MANIFEST_FILE, Manifest, dump_manifest
 from vpq.text import File, decode, digest_of, encode
 from vpq.tree.record import Record
-from vpq.upstream.base import open_base
+from vpq.upstream.base import names_a_release, open_base
 from vpq.upstream.index import Index
 from vpq.upstream.members import readable
 from vpq.upstream.move import move_to, origin_of
 from vpq.upstream.wheel import ZipSource
-from vpq.versions import is_version, normalized, patched_version, public, without_name
+from vpq.versions import normalized, patched_version, public, without_name
 
 
 def build_wheel(
@@ -34,7 +35,7 @@ def build_wheel(
 ) -> tuple[Report, Path]:
     original = _original(settings, given)
     with readable(original), zipfile.ZipFile(original) as archive:
-        project, version, tags = _name_parts(original, archive, settings.package.folder)
+        project, version, tags = _name_parts(original, archive, settings.package)
         package, source = settings.package, ZipSource(archive, settings.package)
         stack, report, changed_lines = _patch(
             settings, normalized(settings.vllm_version or version), source, fit
@@ -57,26 +58,36 @@ def build_wheel(
 
 
 def _original(settings: Settings, given: str) -> Path:
-    given = without_name(given, settings.package.name)
-    if given == "latest" or is_version(given):
+    given = without_name(given, settings.package.distribution)
+    if os.path.isdir(given):
+        raise InputError(f"{given} is a tree, which has to be built", "use `vpq prebuild -- CMD`")
+    if names_a_release(given):
         index = Index(settings)
-        if wheel := index.release(given).wheel:
+        if wheel := index.release_to_install(given).wheel:
             return index.download(wheel)
-        raise InputError(f"vLLM {given} has no wheel", "build one with `vpq prebuild`")
+        raise InputError(
+            f"{settings.package.title} {given} has no wheel", "build one with `vpq prebuild`"
+        )
     if not os.path.isfile(given):
         raise InputError(f"{given} is neither a version nor a wheel file", "write it like 0.18.1")
     return Path(given)
 
 
-def _name_parts(path: Path, archive: zipfile.ZipFile, folder: str) -> tuple[str, str, str]:
+def _name_parts(path: Path, archive: zipfile.ZipFile, package: Package) -> tuple[str, str, str]:
     """The project and version as the metadata spells them, and the rest of the file's name."""
     names = set(archive.namelist())
     found = filter(None, (re.fullmatch(r"([^/-]+)-([^/-]+)\.dist-info/RECORD", n) for n in names))
     stem = next(found, None)
     parts = path.name.split("-", 2)
-    has_package = stem and {f"{folder}__init__.py", stem[0].replace("RECORD", "METADATA")} <= names
+    has_package = (
+        stem
+        and stem[0].replace("RECORD", "METADATA") in names
+        and any(map(package.contains, names))
+    )
     if not stem or not has_package or len(parts) < 3 or not path.name.endswith(".whl"):
-        raise InputError(f"{path} is not a wheel of vLLM, under its own name", "check the file")
+        raise InputError(
+            f"{path} is not a wheel of {package.title}, under its own name", "check the file"
+        )
     if stem[0].replace("RECORD", MANIFEST_FILE) in names:
         raise Refusal(f"{path} is patched already", "start from the wheel that it was made from")
     return stem[1], stem[2], parts[2]

@@ -33,7 +33,7 @@ def map_paths(patch: Patch, source: Source, strip: int | None = None) -> Patch:
     for path in (name for file in patch.files for name in file.paths):
         if len(_parts(path)) > _MOST_FOLDERS:
             raise Refusal(f"{path[:40]}... is more than {_MOST_FOLDERS} folders deep", "shorten it")
-    files = [_with_one_name(file, source, strip) for file in patch.files]
+    files = [_with_one_name(_as_installed(file, source), source, strip) for file in patch.files]
     reading = _reading_of(files, source, strip) if files else _Reading(0)
 
     def mapped(path: str | None) -> str | None:
@@ -52,6 +52,24 @@ def map_paths(patch: Patch, source: Source, strip: int | None = None) -> Patch:
 
     moved = (f._replace(old_path=mapped(f.old_path), new_path=mapped(f.new_path)) for f in files)
     return patch._replace(files=tuple(moved))
+
+
+def _as_installed(file: FileDiff, source: Source) -> FileDiff:
+    """Drop the `src/` of `a/src/transformers/`, if what follows is one of the package's roots."""
+    package = source.package
+
+    def installed(path: str | None) -> str | None:
+        parts = _parts(path or "")
+        for level in (0, 1):
+            is_layout = parts[level:] and parts[level] in package.source_folders
+            if is_layout and package.contains("/".join(parts[level + 1 :])):
+                return "/".join(parts[:level] + parts[level + 1 :])
+        return path
+
+    if not package.source_folders:
+        return file
+    old, new, other = map(installed, (file.old_path, file.new_path, file.other_name))
+    return file._replace(old_path=old, new_path=new, other_name=other)
 
 
 def _with_one_name(file: FileDiff, source: Source, strip: int | None) -> FileDiff:
@@ -85,7 +103,7 @@ def _reading_of(files: Sequence[FileDiff], source: Source, strip: int | None) ->
     if strip is not None and strip >= min(len(_parts(path)) for path in written):
         raise Refusal(f"-p{strip} leaves nothing of {some(written)}", "lower it, or leave it out")
     usual, first = _Reading(1 if strip is None else strip), written[0]
-    inside = [usual(path) for path in written if usual(path).startswith(folder)]
+    inside = [usual(path) for path in written if source.package.contains(usual(path))]
     is_labelled = strip is not None or _parts(first)[0] in _LABELS
     if is_labelled and inside and not any(path.startswith(folder * 2) for path in inside):
         return usual

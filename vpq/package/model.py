@@ -46,24 +46,35 @@ class Package(NamedTuple):
     inert_folders: tuple[str, ...]
     # Only a whole copy of the repository has all of these.
     repository_folders: tuple[str, ...]
-    # Folders that a build fills with other projects' code, and a pattern for all that it makes.
-    vendored_folders: tuple[str, ...]
+    # A pattern for the modules that a build makes.
     built_modules: str
+    # The folders, each with its slash, and the modules that an install has.
+    roots: tuple[str, ...]
+    # Folders of the repository in which the roots may lie, such as `src`.
+    source_folders: tuple[str, ...] = ()
+    # Folders that a build fills with other projects' code.
+    vendored_folders: tuple[str, ...] = ()
     # Files under a folder of this name copy each other's functions.
-    copied_code_folder: str
+    copied_code_folder: str = "models"
     # The variable that sets a build's version.
-    version_variable: str
-    native_builds: tuple[NativeBuild, ...]
+    version_variable: str = "SETUPTOOLS_SCM_PRETEND_VERSION"
+    native_builds: tuple[NativeBuild, ...] = ()
     # The variable that moves the package's cache, and the parts of that which outlive a patch.
-    cache_variable: str
-    stale_caches: tuple[str, ...]
+    cache_variable: str = ""
+    stale_caches: tuple[str, ...] = ()
     # For the type checker: stubs of dependencies by path, and the modules whose `__getattr__`
     # serves only the names that they declare.
-    stubs: tuple[tuple[str, str], ...]
-    closed_modules: tuple[str, ...]
-    dormant: tuple[DormantPart, ...]
+    stubs: tuple[tuple[str, str], ...] = ()
+    closed_modules: tuple[str, ...] = ()
+    dormant: tuple[DormantPart, ...] = ()
+    # As an index knows it, and the index that has its nightlies.
     distribution: str = ""
     own_index: str | None = None
+
+    @property
+    def tops(self) -> list[str]:
+        """The names of its folders and modules beside other packages."""
+        return list(dict.fromkeys(root.partition("/")[0] for root in self.roots))
 
     @property
     def folder(self) -> str:
@@ -76,7 +87,7 @@ class Package(NamedTuple):
     @property
     def top_level(self) -> set[str]:
         """The names at the top of the repository."""
-        paths = (self.folder, *self.native_paths, *self.build_paths, *self.inert_folders)
+        paths = (*self.tops, *self.native_paths, *self.build_paths, *self.inert_folders)
         return {path.rstrip("/") for path in paths}
 
     @property
@@ -90,7 +101,7 @@ class Package(NamedTuple):
 
     def contains(self, path: str) -> bool:
         """Is the path part of an install?"""
-        return path.startswith(self.folder)
+        return path.startswith(self.roots)
 
     def is_native(self, path: str) -> bool:
         """Does a change here take effect only after a compile?"""

@@ -50,7 +50,7 @@ VLLM = Package(
     repository_folders=("csrc", "tests"),
     vendored_folders=("vllm/third_party/", "vllm/vllm_flash_attn/"),
     built_modules=r"vllm/(_\w*C\w*|_version|cumem_allocator|third_party|vllm_flash_attn)\b",
-    copied_code_folder="models",
+    roots=("vllm/",),
     version_variable="VLLM_VERSION_OVERRIDE",
     native_builds=(
         NativeBuild(

@@ -42,6 +42,12 @@ class Outcome(NamedTuple):
     findings: tuple[dict[str, Any], ...] = ()
     # How many hunks it has in all, if some of them conflict.
     hunk_count: int = 0
+    # In a report on several packages, the one that it is for, unless that is vLLM.
+    package: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.package}: {self.name}" if self.package else self.name
 
     @property
     def is_partly_merged(self) -> bool:

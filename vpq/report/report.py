@@ -1,10 +1,11 @@
 """What a command found or did: each patch's state, and the tree's fingerprint."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import Refusal
+from vpq.package.vllm import VLLM
 from vpq.report.outcome import (
     APPLIED,
     CONFLICT,
@@ -19,6 +20,7 @@ from vpq.text import digest, digest_of, encode
 from vpq.versions import public
 
 JSON_FORMAT = 1
+_OF_A_PACKAGE = ("package", "tree", "version", "series", "fingerprint")
 
 
 class Report(NamedTuple):
@@ -34,6 +36,18 @@ class Report(NamedTuple):
     is_interrupted: bool = False
     # The version, patch and work tree of a rebase that is under way.
     rebase: dict[str, str | None] | None = None
+    # The package that the first three fields are about.
+    package: str = VLLM.distribution
+    # If it covers several packages, the report on each alone.
+    packages: tuple["Report", ...] = ()
+
+    @property
+    def title(self) -> str:
+        return VLLM.title if self.package == VLLM.distribution else self.package
+
+    @property
+    def parts(self) -> tuple["Report", ...]:
+        return self.packages or (self,)
 
     @property
     def unsettled(self) -> list[Outcome]:
@@ -54,6 +68,7 @@ class Report(NamedTuple):
             "dry_run": self.is_dry_run,
             "interrupted": self.is_interrupted,
             "rebase": self.rebase,
+            "packages": [{key: getattr(each, key) for key in _OF_A_PACKAGE} for each in self.parts],
             "patches": [outcome_json(patch) for patch in self.patches],
         }
 
@@ -82,7 +97,32 @@ def report_on(
 ) -> Report:
     rows = tuple(patches)
     folder = str(series) if series else None
-    return Report(None, version, folder, _fingerprint(version, rows, source), rows)
+    fingerprint = _fingerprint(version, rows, source)
+    return Report(None, version, folder, fingerprint, rows, package=source.package.distribution)
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """A package that no patch changes leaves the fingerprint as it is."""
+    if len(reports) == 1:
+        return reports[0]
+
+    def of_all(field: str) -> tuple[Outcome, ...]:
+        return tuple(
+            patch._replace(package="" if each.package == VLLM.distribution else each.package)
+            for each in reports
+            for patch in getattr(each, field)
+        )
+
+    changed = [each for each in reports if changed_files(each.patches)] or reports[:1]
+    marks = "".join(f"{each.package}\0{each.fingerprint}\n" for each in changed)
+    return reports[0]._replace(
+        fingerprint=f"h{digest(encode(marks))[:12]}" if changed[1:] else changed[0].fingerprint,
+        patches=of_all("patches"),
+        popped=of_all("popped"),
+        pushed=of_all("pushed"),
+        is_interrupted=any(each.is_interrupted for each in reports),
+        packages=tuple(reports),
+    )
 
 
 def _fingerprint(version: str | None, patches: Iterable[Outcome], source: Source) -> str:
@@ -106,10 +146,13 @@ def misfit(patch: Outcome, target: str) -> str:
 
 def conflict_failure(report: Report, effect: str, *hints: str) -> Failure:
     failed = report.failed
-    target = f"vLLM {report.version}" if report.version else "this tree"
+    targets = (
+        f"{r.title} {r.version}" if r.version else "this tree" for r in report.parts if r.failed
+    )
+    target = " and ".join(targets)
     if len(failed) == 1:
         cause = f"{misfit(failed[0], target)}; {effect}"
         return Failure(report, cause, *hints, details=failed[0].notes)
-    details = [line for each in failed for line in (each.name, *(f"  {n}" for n in each.notes))]
+    details = [line for each in failed for line in (each.label, *(f"  {n}" for n in each.notes))]
     cause = f"{len(failed)} patches do not fit {target}; {effect}"
     return Failure(report, cause, *hints, details=details)

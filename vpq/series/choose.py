@@ -1,13 +1,26 @@
 """Finding the series, and the folder in it for a version of vLLM."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
-from vpq.series.folder import REBASE_STATE, Series, version_folders
+from vpq.package.other import canonical
+from vpq.package.vllm import VLLM
+from vpq.series.folder import REBASE_STATE, Series, every_series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings, folders_upward
-from vpq.versions import is_version, known_version, normalized, ordered, public
+from vpq.versions import (
+    is_version,
+    known_version,
+    normalized,
+    ordered,
+    public,
+    source_version,
+    without_fingerprint,
+)
+
+PACKAGES = "packages"
 
 _VPQ = Path(__file__).parents[1]
 
@@ -22,6 +35,42 @@ def bundled_root() -> Path:
 
 
 def series_root(settings: Settings, create: bool = False) -> Path:
+    """The folder that holds the version folders of the package."""
+    root, name = _top_folder(settings, create), settings.package.distribution
+    is_its_own = (root / ORDER_FILE).is_file() or PACKAGES in (
+        root.parent.name,
+        root.parent.parent.name,
+    )
+    if settings.package is VLLM or is_its_own:
+        return root
+    return package_folders(root).get(name, root / PACKAGES / name)
+
+
+def package_folders(root: Path) -> dict[str, Path]:
+    found = sorted((root / PACKAGES).iterdir()) if (root / PACKAGES).is_dir() else []
+    return {canonical(folder.name): folder for folder in found if folder.is_dir()}
+
+
+def packages_with_series(settings: Settings) -> set[str]:
+    """Those other than vLLM."""
+    names: set[str] = set()
+    for layer in settings.layers:
+        with suppress(InputError):
+            folders = package_folders(_top_folder(layer, create=False))
+            names |= {name for name, folder in folders.items() if every_series(folder)}
+    return names
+
+
+def has_series(settings: Settings) -> bool:
+    """Is there one for this package, for whichever version?"""
+    for layer in settings.layers:
+        with suppress(InputError):
+            if every_series(series_root(layer)):
+                return True
+    return False
+
+
+def _top_folder(settings: Settings, create: bool) -> Path:
     if settings.series == BUNDLED:
         return bundled_root()
     if settings.series:
@@ -55,27 +104,44 @@ def stopped_rebase(settings: Settings) -> Path | None:
 
 
 def choose_series(settings: Settings, version: str | None, create: bool = False) -> Series:
-    root = series_root(settings, create)
-    version = version and public(version)
+    """A layer that has nothing for this package is an empty one, if another has something."""
+    top = settings.layers[-1]
+    may_be_empty = bool(settings.lower_series) and has_series(settings) and not has_series(top)
+    return with_lower(settings, _chosen(top, version, create, may_be_empty), version)
+
+
+def with_lower(settings: Settings, series: Series, version: str | None) -> Series:
+    for layer in settings.layers[:-1]:
+        series_root(layer)  # A mistyped one must not pass for one with no patches.
+        if has_series(layer):
+            series.lower.append(_chosen(layer, version, create=False, may_be_empty=False))
+    series.is_foreign |= any(each.is_foreign for each in series.lower)
+    return series
+
+
+def _chosen(settings: Settings, version: str | None, create: bool, may_be_empty: bool) -> Series:
+    root, title = series_root(settings, create), settings.package.title
     is_one_folder = (root / ORDER_FILE).is_file() or (create and is_version(root.name))
     if is_one_folder:
         folder = root
-    elif settings.from_version:
+    elif settings.from_version and not may_be_empty:
         folder = folder_named(root, settings.from_version)
     else:
-        folder = _folder_for(root, known_version(version), create)
+        folder = _folder_for(root, known_version(version), create or may_be_empty, settings)
     series = Series(folder, is_bundled=settings.series == BUNDLED or folder.is_relative_to(_VPQ))
-    if version and series.version and not _is_same(series.version, version):
+    own = (public(version), source_version(version)) if version else ()
+    if own and series.version and not any(_is_same(public(series.version), each) for each in own):
         series.is_foreign = True
-        settings.listener.note(f"using the series for {series.version} on vLLM {version}")
+        settings.listener.note(f"using the series for {series.version} on {title} {own[0]}")
     return series
 
 
 def folder_named(root: Path, version: str) -> Path:
     folders = version_folders(root)
-    for name, folder in folders.items():
-        if _is_same(name, public(normalized(version))):
-            return folder
+    for wanted in (normalized(version), public(normalized(version))):
+        for name, folder in folders.items():
+            if _is_same(name, wanted):
+                return folder
     raise InputError(f"{root} has no series for {version}", _available(folders))
 
 
@@ -88,25 +154,36 @@ def _available(folders: dict[str, Path]) -> str:
     return f"it has {some(names)}" if names else "`vpq new` or `vpq import` starts one"
 
 
-def _folder_for(root: Path, version: str, create: bool) -> Path:
-    if (root / version / ORDER_FILE).is_file():
+def _folder_for(root: Path, build: str, create: bool, settings: Settings) -> Path:
+    """The one for this very build, else for its version, else for the release that it is near."""
+    exact, version = without_fingerprint(build), source_version(build)
+    if exact == version and (root / version / ORDER_FILE).is_file():
         return root / version
     folders = version_folders(root)
-    wanted = ordered(version)
     by_version = {ordered(name): folder for name, folder in folders.items()}
-    if wanted in by_version:
-        return by_version[wanted]
-    if wanted.is_prerelease or wanted.is_postrelease:
-        release = ordered(wanted.base_version)
-        below = [each for each in by_version if each <= wanted]
-        if release in by_version or below:
-            return by_version[release if release in by_version else max(below)]
+    for name in (exact, public(build), version):
+        if ordered(name) in by_version:
+            return by_version[ordered(name)]
+    wanted = ordered(version)
+    general = sorted(each for each in by_version if not each.local)
+    below = [each for each in general if each <= wanted]
+    release = ordered(wanted.base_version)
+    if (wanted.is_prerelease or wanted.is_postrelease) and (release in by_version or below):
+        chosen = release if release in by_version else below[-1]
+        if wanted.is_devrelease and (later := [str(each) for each in general if each > chosen]):
+            settings.listener.warn(
+                f"{version} only says that the build is newer than an earlier release, so the "
+                f"series for {some(later)} may suit it better than {chosen}'s; --from picks one"
+            )
+        return by_version[chosen]
     if create:
         return root / version
     if not folders:
         raise NoSeries(f"{root} holds no series", _available(folders))
-    nearest = max((each for each in by_version if each < wanted), default=min(by_version))
+    nearest = below[-1] if below else min(by_version)
+    option = f" --package {settings.package_name}" if settings.package_name else ""
     raise Refusal(
-        f"{root} has no series for vLLM {version}; {_available(folders)}",
-        f"`vpq rebase {version}` carries the nearest one over; --from {nearest} uses it as it is",
+        f"{root} has no series for {settings.package.title} {version}; {_available(folders)}",
+        f"`vpq rebase {version}{option}` carries the nearest one over; "
+        f"--from {nearest}{option} uses it as it is",
     )

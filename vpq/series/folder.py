@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
-from vpq.series.order import ORDER_FILE, Order, parse_order
+from vpq.series.order import ORDER_FILE, Listing, Order, parse_order
 from vpq.series.patchfile import PatchFile, read_patch_bytes
 from vpq.settings import Listener, Settings
 from vpq.text import File
@@ -27,6 +27,15 @@ class Series:
         self.is_bundled = is_bundled
         self.version = folder.name.removeprefix("v") if is_version(folder.name) else None
         self.root = folder.parent if self.version else folder
+        # The series that this one is stacked on, the lowest first. They are only ever read.
+        self.lower: list[Series] = []
+        # Of a folder that is yet to be made: what goes into it beside the order file.
+        self.first_files: dict[str, File] = {}
+
+    @cached_property
+    def origins(self) -> list[str]:
+        """Where each layer is. A stack notes it for each patch, to tell series apart."""
+        return [os.path.realpath(each.root) for each in (*self.lower, self)]
 
     @cached_property
     def order(self) -> Order:
@@ -36,19 +45,40 @@ class Series:
     @cached_property
     def patches(self) -> list[PatchFile]:
         hint = f"restore it, or remove its line from {self.folder / ORDER_FILE}"
-        listings = self.order.listings
-        return [PatchFile(x, read_patch_bytes(f"{self.folder}/{x.name}", hint)) for x in listings]
+        own = [
+            PatchFile(x, read_patch_bytes(f"{self.folder}/{x.name}", hint), origin=self.origins[-1])
+            for x in self.order.listings
+        ]
+        return [*self._from_below.values(), *own]
+
+    @cached_property
+    def _from_below(self) -> dict[str, PatchFile]:
+        """A patch whose name a higher layer has too is named with the number of its own layer."""
+        found: dict[str, PatchFile] = {}
+        for number, layer in enumerate(self.lower, 1):
+            taken = {name for each in (*self.lower[number:], self) for name in each.order.names}
+            for patch in layer.patches:
+                name = f"{number}:{patch.name}" if patch.name in taken else patch.name
+                listing = patch.listing._replace(name=name)
+                found[name] = PatchFile(listing, patch.data, origin=patch.origin)
+        return found
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [*(patch.listing for patch in self._from_below.values()), *self.order.listings]
 
     @property
     def names(self) -> list[str]:
-        return self.order.names
+        return [listing.name for listing in self.listings]
 
     def enabled(self, guards: Collection[str]) -> list[PatchFile]:
         return [patch for patch in self.patches if patch.listing.is_enabled(guards)]
 
     def patch(self, name: str) -> PatchFile:
-        listing = self.order.listings[self.names.index(self.find(name))]
-        return PatchFile(listing, read_patch_bytes(self.path_of(listing.name)))
+        listing = self.listings[self.names.index(self.find(name))]
+        return self._from_below.get(listing.name) or PatchFile(
+            listing, read_patch_bytes(self.path_of(listing.name)), origin=self.origins[-1]
+        )
 
     def find(self, wanted: str) -> str:
         """The name of a listed patch. A path has to lead to that very file."""
@@ -67,13 +97,15 @@ class Series:
 
     def unlisted(self) -> list[str]:
         """Patch files in the folder, or in `common/`, that no order file lists."""
-        listed = {os.path.normpath(name) for name in self.names}
+        listed = {os.path.normpath(name) for name in self.order.names}
         found = _patch_files(self.folder)
         if self.version:
             found += (f"../common/{name}" for name in _patch_files(self.root / "common"))
         return [name for name in found if name not in listed and not self.sharers(name)]
 
     def warn_of_unlisted(self, listener: Listener) -> None:
+        for layer in self.lower:
+            layer.warn_of_unlisted(listener)
         if unlisted := self.unlisted():
             listener.warn(f"no order file lists {some(unlisted)} in {self.folder}")
 
@@ -82,11 +114,18 @@ class Series:
         given = {*settings.with_guards, *(set(settings.without_guards) - set(remembered))}
         if not (unused := given - self._guards):
             return
-        known = self._guards.union(*(other._guards for other in self._others))
+        # The guard may be for another version, or for another package.
+        layers = [
+            each.root.parents[1] if each.root.parent.name == "packages" else each.root
+            for each in (*self.lower, self)
+        ]
+        roots = (root for top in layers for root in (top, *top.glob("packages/*/")))
+        known = self._guards.union(*(each._guards for r in roots for each in every_series(r)))
         if unknown := sorted(unused - known):
             hint = f"its guards are {some(sorted(known), 20)}" if known else "it has no guards"
             raise InputError(f"no patch of the series has the guard {some(unknown)}", hint)
-        if idle := sorted(unused.intersection(settings.with_guards)):
+        here = self._guards.union(*(other._guards for other in self._others))
+        if idle := sorted(unused.intersection(settings.with_guards, here)):
             settings.listener.warn(f"no patch has the guard {some(idle)} in {self.folder}")
 
     def sharers(self, name: str) -> list[str]:
@@ -107,6 +146,8 @@ class Series:
         return name
 
     def check_writable(self, any_folder: bool, name: str | None = None) -> None:
+        if name:
+            self.check_own(name)
         if self.is_bundled:
             hint = "copy a patch into your own series with `vpq import bundled:NAME`"
             raise Refusal("the bundled series is never written", hint)
@@ -118,8 +159,14 @@ class Series:
         if name and not any_folder and (others := self.sharers(name)):
             raise Refusal(f"{name} is shared with {some(others)}", "--force changes it for all")
 
+    def check_own(self, name: str) -> None:
+        if patch := self._from_below.get(name):
+            cause = f"{name} belongs to the lower series {patch.origin}"
+            raise Refusal(cause, "to change it, give that series alone")
+
     def order_write(self, order: Order) -> Writes:
-        return {self.path_of(ORDER_FILE): self._like(ORDER_FILE, order.render())}
+        files = {**self.first_files, ORDER_FILE: self._like(ORDER_FILE, order.render())}
+        return {self.path_of(name): file for name, file in files.items()}
 
     def patch_write(self, name: str, data: bytes) -> Writes:
         return {self.path_of(name): self._like(name, data)}
@@ -135,7 +182,7 @@ class Series:
 
     @cached_property
     def _guards(self) -> set[str]:
-        return {name for listing in self.order.listings for _, name in listing.guards}
+        return {name for listing in self.listings for _, name in listing.guards}
 
     @cached_property
     def _paths(self) -> set[Path]:

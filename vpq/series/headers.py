@@ -130,8 +130,8 @@ def _condition(name: str, value: str) -> Condition:
         raise InputError(f"{name} needs a path and at least one text", hint)
     path = path.removeprefix("./")
     if is_off_limits(path):
-        hint = "write its path from the folder that holds vllm/"
-        raise InputError(f"{name} names {path}, which is outside vLLM's source", hint)
+        hint = "write its path from the folder that holds the package"
+        raise InputError(f"{name} names {path}, which is outside the source", hint)
     return Condition(path, tuple(texts))
 
 

@@ -20,8 +20,10 @@ class PatchFile:
         data: bytes,
         parsed: "Patch | None" = None,
         headers: "Headers | None" = None,
+        origin: str = "",
     ) -> None:
-        """`parsed` and `headers` stand in for what `data` says."""
+        """`parsed` and `headers` stand in for what `data` says. `origin` is its series' root."""
+        self.origin = origin
         self.listing, self.name, self.data = listing, listing.name, data
         self._parsed, self._headers = parsed, headers
 

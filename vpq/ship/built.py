@@ -20,7 +20,8 @@ def wheels_near(package: Package, tree: Path, command: Sequence[str]) -> dict[Pa
     variables = (os.environ.get(name, "") for name in ("PIP_WHEEL_DIR", "UV_OUT_DIR"))
     places = (".", "dist", "wheelhouse", f"{tree}/dist", *command, *named, *variables)
     folders = {os.path.realpath(os.path.expandvars(place)) for place in places}
-    found = (w for f in folders if os.path.isdir(f) for w in Path(f).glob(f"{package.name}-*.whl"))
+    pattern = f"{package.distribution.replace('-', '_')}-*.whl"
+    found = (w for f in folders if os.path.isdir(f) for w in Path(f).glob(pattern))
     return {wheel: wheel.stat().st_ctime_ns for wheel in sorted(found)}
 
 

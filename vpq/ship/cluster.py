@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import InputError
+from vpq.package.vllm import VLLM
 from vpq.report.report import JSON_FORMAT
-from vpq.series.choose import series_root_if_any
+from vpq.series.choose import has_series, package_folders, packages_with_series, series_root_if_any
 from vpq.series.folder import every_series
 from vpq.series.order import ORDER_FILE
 from vpq.settings import Settings
@@ -70,7 +71,7 @@ def on_every_node(
     bundle, series = _bundle(settings)
     command = [*arguments, "--json", *series, *_forwarded(settings)]
     with _connected(address, timeout) as ray:
-        cluster = _Cluster(ray, bundle, settings.package.name, timeout)
+        cluster = _Cluster(ray, bundle, _main_package(settings), timeout)
         if not writes:
             return ClusterReport(cluster.ask(cluster.nodes, command), "--dry-run" in command)
         trial = ClusterReport(cluster.ask(cluster.nodes, [*command, "--dry-run"]), is_dry_run=True)
@@ -137,6 +138,12 @@ def _connected(address: str, timeout: float) -> Iterator[Any]:
         ray.shutdown()
 
 
+def _main_package(settings: Settings) -> str:
+    """A node that lacks this one is passed over."""
+    others = [] if settings.package_name or has_series(settings) else packages_with_series(settings)
+    return min(others, default=settings.package.distribution)
+
+
 def _forwarded(settings: Settings) -> Iterator[str]:
     values = {
         "--tree": settings.tree and os.path.abspath(settings.tree),
@@ -144,6 +151,7 @@ def _forwarded(settings: Settings) -> Iterator[str]:
         "--python": settings.python,
         "--vllm-version": settings.vllm_version,
         "--from": settings.from_version,
+        "--package": settings.package_name,
     }
     pairs = [*values.items(), *(("--with", guard) for guard in settings.with_guards)]
     for option, value in (*pairs, *(("--without", guard) for guard in settings.without_guards)):
@@ -158,8 +166,13 @@ def _bundle(settings: Settings) -> tuple[bytes, list[str]]:
             package = Path(str(spec.origin)).parent
             for path in package.rglob("*.py"):
                 bundle.write(path, f"code/{path.relative_to(package.parent)}")
-        if root := series_root_if_any(settings):
-            names = ((s.folder, n) for s in every_series(root) for n in (ORDER_FILE, *s.names))
-            for file in sorted({os.path.normpath(folder / name) for folder, name in names}):
-                bundle.write(file, f"patches{file}")
-    return buffer.getvalue(), ["--series", f"patches{root}"] if root else []
+        roots = [series_root_if_any(layer._replace(package=VLLM)) for layer in settings.layers]
+        tops = [each for root in roots if root for each in (root, *package_folders(root).values())]
+        names = (
+            (s.folder, n) for top in tops for s in every_series(top) for n in (ORDER_FILE, *s.names)
+        )
+        for file in sorted({os.path.normpath(folder / name) for folder, name in names}):
+            bundle.write(file, f"patches{file}")
+    return buffer.getvalue(), [
+        word for root in roots if root for word in ("--series", f"patches{root}")
+    ]

@@ -13,8 +13,9 @@ _START = "import sys; sys.path[0] = sys.argv.pop(1); "
 _RUN = "from vpq.cli.main import main; main()"
 _LOCATE = (
     "from vpq import Settings; from vpq.tree.locate import locate; "
-    "locate(Settings(**{key[2:]: value for key, value in zip(sys.argv[1::2], sys.argv[2::2])})"
-    ".with_defaults())"
+    "from vpq.store.packages import with_package; "
+    "given = {key[2:]: value for key, value in zip(sys.argv[1::2], sys.argv[2::2])}; "
+    "locate(with_package(Settings(**given).with_defaults()))"
 )
 _TREE_OPTIONS = ("--tree", "--venv", "--python")
 
@@ -33,7 +34,8 @@ def run_vpq(bundle: bytes, package: str, arguments: list[str]) -> tuple[int, str
         named = [word for pair in pairwise(arguments) if pair[0] in _TREE_OPTIONS for word in pair]
         tree = named or _own_tree(package)
         done = run(_RUN, *arguments, *tree)
-        if done.returncode == 2 and not find_spec(package) and run(_LOCATE, *tree).returncode:
+        wanted = (*tree, "--package_name", package)
+        if done.returncode == 2 and not find_spec(package) and run(_LOCATE, *wanted).returncode:
             return None
     return done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace")
 

@@ -1,7 +1,7 @@
 """A patched copy of the package that costs next to nothing: links, and the patched files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vpq.settings import Listener
@@ -17,29 +17,29 @@ _HOOKS = {"sitecustomize.py": "overlay_site.py", "_vpq_ray.py": "overlay_ray.py"
 
 
 class OverlayFolder:
-    def __init__(self, home: Path, tree: Tree, changes: Files) -> None:
+    def __init__(self, home: Path, patched: Sequence[tuple[Tree, Files]]) -> None:
         """It is named by its content, so that a new series never changes a running server's."""
-        self._tree = tree
-        self.tree_folders, paths = _listing(tree.root, tree.package.name)
-        # Modules find their data by realpath(__file__), and a link would lead to the install.
-        data = [path for path in changes if not path.endswith(".py")]
-        modules = (path for path in paths if path.endswith(".py") and path not in changes)
-        self.copied = [
-            p for p in modules if any(d.startswith(f"{os.path.dirname(p)}/") for d in data)
-        ]
-        hooks = {
+        files: dict[str, File | None] = {
             name: File(Path(__file__).with_name(own).read_bytes()) for name, own in _HOOKS.items()
         }
-        files = {**{path: tree.read(path) for path in self.copied}, **changes, **hooks}
+        self.tree_folders: list[str] = []
+        targets: dict[str, str] = {}
+        for tree, changes in patched:
+            for top in tree.package.tops:
+                folders, paths = _listing(tree.root, top)
+                self.tree_folders += (f"{tree.root}/{folder}" for folder in folders)
+                # Compiled extensions look for their libraries beside the package.
+                paths += (each.name for each in tree.root.glob(f"{top}*.libs"))
+                targets |= {path: f"{tree.root}/{path}" for path in paths}
+                files = {p: tree.read(p) for p in _finding_data(paths, changes)} | files
+            files |= changes
         self.files = {path: file for path, file in files.items() if file}
-        # Compiled extensions look for their libraries beside the package.
-        libraries = [each.name for each in tree.root.glob(f"{tree.package.name}*.libs")]
-        self._linked = [path for path in (*paths, *libraries) if _source_of(path) not in files]
-        sources = [path for path in paths if _BYTECODE not in path]
+        self._linked = {path: to for path, to in targets.items() if _source_of(path) not in files}
+        sources = [to for path, to in targets.items() if _BYTECODE not in path]
         content = sorted(
             (path, digest_of(file), file and file.mode) for path, file in files.items()
         )
-        self.path = home / digest(ascii((tree.root, sources, content)).encode())[:20] / "site"
+        self.path = home / digest(ascii((sources, content)).encode())[:20] / "site"
 
     def provide(self, listener: Listener) -> None:
         """Build it, unless it is there and intact."""
@@ -66,7 +66,7 @@ class OverlayFolder:
         links = [path for path in self._linked if _BYTECODE not in path]
         if {path for path in found if _BYTECODE not in path} != {*links, *self.files}:
             return False
-        targets = ((f"{self.path}/{path}", f"{self._tree.root}/{path}") for path in links)
+        targets = ((f"{self.path}/{path}", self._linked[path]) for path in links)
         if not all(os.path.islink(link) and os.readlink(link) == to for link, to in targets):
             return False
         return all(read_file(self.path / path) == file for path, file in self.files.items())
@@ -78,15 +78,24 @@ class OverlayFolder:
         caches = {os.path.join(os.path.dirname(p), _BYTECODE) for p in paths if p.endswith(".py")}
         for folder in caches | set(map(os.path.dirname, paths)):
             disk.make_public_folders(draft / folder)
-        for path in self._linked:
-            os.symlink(f"{self._tree.root}/{path}", f"{draft}/{path}")
+        for path, target in self._linked.items():
+            os.symlink(target, f"{draft}/{path}")
         for path, file in self.files.items():
             disk.create(f"{draft}/{path}", file)
         disk.flush([f"{draft}/{path}" for path in self.files])
 
 
+def _finding_data(paths: list[str], changes: Files) -> list[str]:
+    """Modules find their data by realpath(__file__), and a link would lead to the install."""
+    data = [path for path in changes if not path.endswith(".py")]
+    modules = (path for path in paths if path.endswith(".py"))
+    return [p for p in modules if any(each.startswith(f"{os.path.dirname(p)}/") for each in data)]
+
+
 def _listing(root: Path, top: str) -> tuple[list[str], list[str]]:
     """The folders under `top` that are not for bytecode, and all its files and links."""
+    if not (root / top).is_dir():
+        return [], [top] * (root / top).exists()
     entries = list(_walk(root, top))
     folders = [path for path, is_folder in entries if is_folder and not path.endswith(_BYTECODE)]
     return [top, *folders], sorted(path for path, is_folder in entries if not is_folder)

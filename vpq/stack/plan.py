@@ -49,7 +49,13 @@ class Plan:
         """Every patch gets an entry. One that is not applied changes no file."""
         result, outcome = self.evaluate(patch, stack)
         entry = Entry(
-            outcome, patch.data, patch.listing.options, {}, {}, result._replace(changes={})
+            outcome,
+            patch.data,
+            patch.listing.options,
+            {},
+            {},
+            result._replace(changes={}),
+            patch.origin,
         )
         if outcome.state == CONFLICT and may_force and self._is_forced(patch):
             entry = entry._replace(outcome=outcome._replace(optional=False))

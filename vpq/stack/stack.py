@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     seen: dict[str, str | None]
     # How each hunk fitted, if the patch was evaluated in this run. It is not stored.
     result: "PatchResult | None" = None
+    # The root of the series that it came from. Format 1 did not keep it.
+    origin: str = ""
 
     @property
     def name(self) -> str:

@@ -45,7 +45,7 @@ def in_series_order(
     """A row for every patch of the series, and then for any that it no longer lists."""
     by_name = {outcome.name: outcome for outcome in known}
     rows = []
-    for listing in series.order.listings:
+    for listing in series.listings:
         state = UNAPPLIED if listing.is_enabled(guards) else DISABLED
         rows.append(by_name.pop(listing.name, Outcome(listing.name, state)))
     return [*rows, *by_name.values()]

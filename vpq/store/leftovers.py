@@ -38,7 +38,9 @@ def emptied(stack: Stack, replacement: Shipped | None, listener: Listener, force
             listener.note(f"took the patches out of {some(list(undone))}, where git had kept them")
         restored |= undone
     if kept := [path for path in altered if path not in restored and _has_patch(stack, path)]:
-        listener.warn(f"left as patched, since the new vLLM may have it so: {some(kept)}")
+        listener.warn(
+            f"left as patched, since the new {tree.package.title} may have it so: {some(kept)}"
+        )
     return Stack.on(tree.below).with_files(restored)
 
 

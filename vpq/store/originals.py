@@ -11,8 +11,8 @@ from vpq.settings import Listener
 from vpq.source import Files, Source
 from vpq.stack.stack import Stack
 from vpq.store.shipped import Shipped, unknown_originals
-from vpq.store.snapshot import SNAPSHOT_FILE, Snapshot
-from vpq.store.state import State, damaged, original_name
+from vpq.store.snapshot import Snapshot
+from vpq.store.state import State, StateFolder
 from vpq.text import File, digest, digest_of
 from vpq.tree.files import Tree, read_file
 from vpq.tree.identity import stamp_of
@@ -27,8 +27,11 @@ class Originals(Source):
     def __init__(self, tree: Tree, state: State | None, shipped: Shipped) -> None:
         super().__init__(tree.package)
         self.tree, self.state, self._shipped = tree, state, shipped
+        self.folder_of_state = StateFolder(tree)
         self._held = state.originals if state else {}
-        self.is_snapshot_on_disk = bool(state) and (tree.root / SNAPSHOT_FILE).exists()
+        self.is_snapshot_on_disk = (
+            bool(state) and (tree.root / self.folder_of_state.snapshot).exists()
+        )
         self.has_snapshot = self.is_snapshot_on_disk
         if self.has_snapshot and state and state.stamp.head and not state.is_capturing:
             # After a pull, the snapshot would take upstream's commits for edits.
@@ -89,10 +92,10 @@ class Originals(Source):
         return self._shipped.files(_unless_present(stack, changed))
 
     def _kept_copy(self, path: str) -> File | None:
-        content = self._held[path]
-        file = read_file(self.tree.root / original_name(path)) if content.digest else None
+        content, name = self._held[path], self.folder_of_state.original(path)
+        file = read_file(self.tree.root / name) if content.digest else None
         if content.digest and (file is None or digest(file.data) != content.digest):
-            raise damaged(self.tree.root, original_name(path))
+            raise self.folder_of_state.damaged(name)
         return file and File(file.data, content.mode)
 
     def _unheld(self, paths: Iterable[str]) -> list[str]:

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from vpq.source import Files
 from vpq.stack.stack import Stack
-from vpq.store import state as stored
 from vpq.store.originals import Originals
-from vpq.store.snapshot import SNAPSHOT_FILE
-from vpq.store.state import ORIGINAL_RECORD, State, damaged, dump_state, original_name
+from vpq.store.state import STACK_FIELDS, State, dump_state
 from vpq.text import File, digest
 from vpq.tree.files import Tree, read_file
 from vpq.tree.identity import stamp_of
@@ -20,8 +18,8 @@ def transaction_for(
     old: Originals, stack: Stack, state: State, untracked: Files, snapshot: bytes | None
 ) -> Transaction:
     """`state` gives the fields that a Stack does not have."""
-    tree, transaction = old.tree, Transaction(old.tree.root)
-    state = state._replace(**{name: getattr(stack, name) for name in stored.STACK_FIELDS})
+    tree, folder, transaction = old.tree, old.folder_of_state, Transaction(old.tree.root)
+    state = state._replace(**{name: getattr(stack, name) for name in STACK_FIELDS})
     changes = {**stack.top.differences(), **untracked}
     is_same = state == old.state if state.is_needed else old.state is None
     if is_same and not changes and not snapshot and old.is_snapshot_on_disk == stack.is_open:
@@ -30,18 +28,18 @@ def transaction_for(
     empty_folders = sorted({*state.empty_folders, *_empty_folders(tree, changes)})
     state = state._replace(stamp=stamp_of(tree), empty_folders=tuple(empty_folders))
     for path, file in changes.items():
-        transaction.put(path, file, owner_from=f"{tree.root}/{original_name(path)}")
+        transaction.put(path, file, owner_from=f"{tree.root}/{folder.original(path)}")
         if file is None:
             transaction.prune(set(_folders_of(path)).difference(empty_folders))
     state = _put_record(transaction, old, stack, state, untracked)
     _put_originals(transaction, old, stack)
     if snapshot or (old.is_snapshot_on_disk and not (stack.is_open and state.is_needed)):
-        transaction.put(SNAPSHOT_FILE, File(snapshot) if snapshot else None)
+        transaction.put(folder.snapshot, File(snapshot) if snapshot else None)
     if state.is_needed != bool(old.state):
-        transaction.put(stored.IGNORE_FILE, File(b"*\n") if state.is_needed else None)
+        transaction.put(folder.ignore, File(b"*\n") if state.is_needed else None)
     if state.is_needed or old.state:
-        transaction.put(stored.STATE_FILE, File(dump_state(state)) if state.is_needed else None)
-        transaction.prune([stored.ORIGINALS, stored.STATE_FOLDER])
+        transaction.put(folder.state, File(dump_state(state)) if state.is_needed else None)
+        transaction.prune(folder.folders)
     return transaction
 
 
@@ -49,11 +47,11 @@ def _put_record(
     transaction: Transaction, old: Originals, stack: Stack, state: State, untracked: Files
 ) -> State:
     """RECORD is always its first form plus the held files, so the last pop restores its bytes."""
-    tree = old.tree
-    saved = read_file(tree.root / ORIGINAL_RECORD)
+    tree, folder = old.tree, old.folder_of_state
+    saved = read_file(tree.root / folder.record)
     if tree.record is None or tree.dist_info is None:
         if saved:
-            transaction.put(ORIGINAL_RECORD, None)
+            transaction.put(folder.record, None)
         return state._replace(record=None)
     first = tree.record
     if state.record and old.state and old.state.stamp.record != digest(first.data):
@@ -61,7 +59,7 @@ def _put_record(
         first = first.updated({path: old.read(path) for path in old.state.originals})
     elif state.record:
         if saved is None or digest(saved.data) != state.record:
-            raise damaged(tree.root, ORIGINAL_RECORD)
+            raise folder.damaged(folder.record)
         first = Record(saved.data)
     # While a patch is open for editing, the next refresh or pop takes such changes over.
     first = first if stack.is_open else first.updated(untracked)
@@ -72,7 +70,7 @@ def _put_record(
     if live.data != tree.record.data:
         transaction.put(path, File(live.data, path.stat().st_mode & 0o777))
     if (saved and saved.data) != (first.data if state.is_needed else None):
-        transaction.put(ORIGINAL_RECORD, File(first.data) if state.is_needed else None)
+        transaction.put(folder.record, File(first.data) if state.is_needed else None)
     stamp = state.stamp._replace(record=digest(live.data))
     return state._replace(stamp=stamp, record=digest(first.data))
 
@@ -83,7 +81,9 @@ def _put_originals(transaction: Transaction, old: Originals, stack: Stack) -> No
         if before.get(path) != stack.originals.get(path):
             file = stack.bottom.read(path) if path in stack.originals else None
             if file or (path in before and before[path].digest):
-                transaction.put(original_name(path), file, owner_from=f"{old.tree.root}/{path}")
+                transaction.put(
+                    old.folder_of_state.original(path), file, owner_from=f"{old.tree.root}/{path}"
+                )
 
 
 def _folders_of(path: str) -> Iterator[str]:

@@ -56,7 +56,9 @@ def open_series(
                 claim(series.root, locks, settings.listener)
             yield OpenSeries(series, None)
         else:
-            yield OpenSeries(store.series_to_edit(create) if write else store.series(), store)
+            yield OpenSeries(
+                store.series_to_edit(create) if write or create else store.series(), store
+            )
 
 
 def _version_without_tree(settings: Settings) -> str | None:

@@ -11,7 +11,7 @@ from vpq.errors import InputError, Refusal, some
 from vpq.paths import is_junk
 from vpq.settings import Settings
 from vpq.source import Files, Source
-from vpq.store.state import IGNORE_FILE
+from vpq.store.state import StateFolder
 from vpq.text import File, digest_of
 from vpq.tree.files import Tree
 from vpq.upstream.base import open_release
@@ -32,7 +32,7 @@ class Shipped:
 
     def known_changes(self, series: Path | None) -> Iterable[str]:
         """The files whose ctime is later than the first push. Some of them may be unchanged."""
-        first_push = self.tree.root / IGNORE_FILE
+        first_push = self.tree.root / StateFolder(self.tree).ignore
         if not first_push.exists():
             return ()
         since, files = first_push.stat().st_mtime_ns, self.tree.walk(series)
@@ -76,7 +76,7 @@ class Shipped:
     @cached_property
     def _release(self) -> Source:
         if (version := self._version()) is None:
-            raise InputError("the version of vLLM is unknown")
+            raise InputError(f"the version of {self.tree.package.title} is unknown")
         release = open_release(self._settings, version)
         return release.unpacked if self.tree.is_source else release.installed
 

@@ -12,12 +12,11 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.paths import is_junk
-from vpq.store.state import FORMAT, STATE_FOLDER, damaged
+from vpq.store.state import StateFolder
 from vpq.text import File
 from vpq.tree.files import Tree
 
-SNAPSHOT_FILE = f"{STATE_FOLDER}/snapshot"
-
+_FORMAT = 1
 _LARGEST_SOURCE = 16 << 20
 _NOT_KEPT = -1
 # A file that changed within one tick of the file system's clock could change again unseen.
@@ -46,7 +45,7 @@ def take_snapshot(tree: Tree, skipped: Path | None) -> bytes:
         offset += len(file.data)
     folders = [skipped.resolve()] if skipped else []
     inside = [str(f.relative_to(tree.root)) for f in folders if f.is_relative_to(tree.root)]
-    head = json.dumps({"format": FORMAT, "size": offset, "skipped": inside, "files": index})
+    head = json.dumps({"format": _FORMAT, "size": offset, "skipped": inside, "files": index})
     return b"".join([head.encode(), b"\n", *contents])
 
 
@@ -60,7 +59,8 @@ def linked_files(tree: Tree, skipped: Path | None) -> Iterator[str]:
 class Snapshot:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._path = tree.root / SNAPSHOT_FILE
+        folder = StateFolder(tree)
+        self._path = tree.root / folder.snapshot
         with open(self._path, "rb") as file:
             head = file.readline()
         self._start = len(head)
@@ -72,7 +72,7 @@ class Snapshot:
         except (ValueError, KeyError, TypeError):
             is_whole = False
         if not is_whole:
-            raise damaged(tree.root, SNAPSHOT_FILE)
+            raise folder.damaged(folder.snapshot)
 
     @cached_property
     def changed(self) -> list[str]:

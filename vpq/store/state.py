@@ -1,25 +1,25 @@
-"""`.vpq/state.json`: what was pushed onto a tree, with all that it takes to undo it."""
+"""`.vpq/`: what was pushed onto a tree, with all that it takes to undo it."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpq.errors import Refusal
+from vpq.package.vllm import VLLM
 from vpq.report.outcome import outcome_from
 from vpq.stack.delta import Change, Content, Replacement
 from vpq.stack.stack import Entry
 from vpq.text import decode, digest, encode
-from vpq.tree.files import read_file
+from vpq.tree.files import Tree, read_file
 from vpq.tree.identity import Stamp
+from vpq.tree.installed import distributions_in
 from vpq.tree.transaction import is_interrupted
 
-FORMAT = 1
-STATE_FOLDER = ".vpq"
-STATE_FILE = f"{STATE_FOLDER}/state.json"
-IGNORE_FILE = f"{STATE_FOLDER}/.gitignore"
-ORIGINALS = f"{STATE_FOLDER}/originals"
-ORIGINAL_RECORD = f"{ORIGINALS}/RECORD"
+FORMAT = 2
+_FOLDER = ".vpq"
+_PACKAGES = f"{_FOLDER}/packages"
 # The fields that a State and a Stack have in common.
 STACK_FIELDS = ("entries", "originals", "version", "guards", "is_complete")
 
@@ -44,9 +44,34 @@ class State(NamedTuple):
         return bool(self.entries) or self.is_capturing
 
 
-def original_name(path: str) -> str:
-    """Where a file's original is kept. The suffix hides it from linters and test runners."""
-    return f"{ORIGINALS}/{digest(encode(path))[:12]}-{path.rpartition('/')[2][:60]}.orig"
+class StateFolder:
+    """Where a package's state is kept, by paths from its tree's root."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._root, name = tree.root, tree.package.distribution
+        self.path = _FOLDER if tree.package is VLLM else f"{_PACKAGES}/{name}"
+        self.state, self.ignore = f"{self.path}/state.json", f"{self.path}/.gitignore"
+        self.snapshot, self.originals = f"{self.path}/snapshot", f"{self.path}/originals"
+        self.record = f"{self.originals}/RECORD"
+        self.folders = (self.originals, self.path, _PACKAGES, _FOLDER)
+
+    def original(self, path: str) -> str:
+        """Where a file's original is kept. The suffix hides it from linters and test runners."""
+        return f"{self.originals}/{digest(encode(path))[:12]}-{path.rpartition('/')[2][:60]}.orig"
+
+    def damaged(self, path: str) -> Refusal:
+        return Refusal(
+            f"vpq's state is damaged: {self._root / path} is missing or not as vpq wrote it",
+            f"delete {self._root / self.path}: the patches then count as `present`, and stay in "
+            "until `vpq apply -R` or a reinstall takes them out",
+        )
+
+
+def packages_with_state(root: Path) -> list[str]:
+    """Those other than vLLM. One that was uninstalled has taken its patches along."""
+    names = os.listdir(root / _PACKAGES) if (root / _PACKAGES).is_dir() else []
+    installed = dict(distributions_in(root)) if names else {}
+    return [name for name in names if name in installed or not root.name.endswith("-packages")]
 
 
 def dump_state(state: State) -> bytes:
@@ -59,30 +84,24 @@ def dump_state(state: State) -> bytes:
     return b'{"format":%d,"sha256":"%b","state":%b}\n' % (FORMAT, digest(text).encode(), text)
 
 
-def load_state(root: Path) -> State | None:
-    if (file := read_file(root / STATE_FILE)) is None:
-        if (root / ORIGINALS).exists() and not is_interrupted(root):
-            raise damaged(root, STATE_FILE)
+def load_state(tree: Tree) -> State | None:
+    """Format 1 was for vLLM alone, and differs only in that its entries have no origin."""
+    root, folder = tree.root, StateFolder(tree)
+    if (file := read_file(root / folder.state)) is None:
+        if (root / folder.originals).exists() and not is_interrupted(root):
+            raise folder.damaged(folder.state)
         return None
     try:
         fields = json.loads(file.data)
         if fields["format"] > FORMAT:
-            cause = f"{root / STATE_FILE} has format {fields['format']}, which needs a newer vpq"
+            cause = f"{root / folder.state} has format {fields['format']}, which needs a newer vpq"
             raise Refusal(cause, "upgrade vpq")
         text = file.data.partition(b'"state":')[2].rstrip().removesuffix(b"}")
         if digest(text) != fields["sha256"]:
-            raise damaged(root, STATE_FILE)
+            raise folder.damaged(folder.state)
         return _state(fields["state"])
     except (ValueError, KeyError, TypeError):
-        raise damaged(root, STATE_FILE) from None
-
-
-def damaged(root: Path, path: str) -> Refusal:
-    return Refusal(
-        f"vpq's state is damaged: {root / path} is missing or not as vpq wrote it",
-        f"delete {root / STATE_FOLDER}: the patches then count as `present`, and stay in until "
-        "`vpq apply -R` or a reinstall takes them out",
-    )
+        raise folder.damaged(folder.state) from None
 
 
 def _state(fields: dict[str, Any]) -> State:
@@ -100,6 +119,7 @@ def _entry_json(entry: Entry) -> dict[str, object]:
         "outcome": entry.outcome._asdict(),
         "data": decode(entry.data),
         "options": entry.options,
+        "origin": entry.origin,
     }
     return patch | {"changes": entry.changes, "seen": entry.seen}
 
@@ -110,4 +130,5 @@ def _entry(fields: dict[str, Any]) -> Entry:
         for path, (after, delta) in fields["changes"].items()
     }
     outcome = outcome_from(fields["outcome"])
-    return Entry(outcome, encode(fields["data"]), fields["options"], changes, fields["seen"])
+    entry = Entry(outcome, encode(fields["data"]), fields["options"], changes, fields["seen"])
+    return entry._replace(origin=fields.get("origin", ""))

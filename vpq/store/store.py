@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from vpq.errors import Refusal, VpqError, some
+from vpq.package.vllm import VLLM
 from vpq.report.outcome import LOST, Outcome
 from vpq.report.report import Report, report_on
-from vpq.series.choose import choose_series
+from vpq.series.choose import choose_series, has_series, series_root_if_any
 from vpq.series.folder import Series, Writes, find_name
 from vpq.series.patchfile import PatchFile
-from vpq.settings import Settings
+from vpq.series.source import SOURCE_FILE, source_note
+from vpq.settings import Listener, Settings
 from vpq.source import Files, Overlay, Source
 from vpq.stack.stack import Entry, Stack
 from vpq.stack.survey import survey
@@ -24,10 +26,10 @@ from vpq.store.save import transaction_for
 from vpq.store.shipped import shipped_as
 from vpq.store.state import STACK_FIELDS, State, load_state
 from vpq.tree.files import Tree
-from vpq.tree.identity import version_of
+from vpq.tree.identity import build_names, version_of
 from vpq.tree.locate import locate
 from vpq.tree.lock import locked
-from vpq.tree.transaction import claim, is_interrupted
+from vpq.tree.transaction import Transaction, claim, is_interrupted
 from vpq.versions import normalized
 
 # Set for the script of a capture, which would wait for ever on its parent's lock.
@@ -41,7 +43,7 @@ class Store:
         """Only a store with `locks` may write."""
         self.settings, self.listener, self._locks = settings, settings.listener, locks
         self.tree = Tree(root, settings.package)
-        self.state = load_state(root)
+        self.state = load_state(self.tree)
         state = self.state or State()
         self.is_interrupted = is_interrupted(root) or state.is_capturing
         self.shipped = shipped_as(self.tree, settings, lambda: self.version)
@@ -94,6 +96,10 @@ class Store:
         version = self.version or "of unknown version"
         return f"{self.tree.package.title} {version} in {self.tree.root}"
 
+    @property
+    def what_replaced_it(self) -> str:
+        return f"{self.tree.package.title} was reinstalled, upgraded or reset"
+
     def emptied(self, force: bool = False) -> Stack:
         """The stack to start afresh from, once the recorded one is lost."""
         from vpq.store.leftovers import emptied
@@ -110,17 +116,24 @@ class Store:
 
     def pushed(self) -> tuple[Entry, ...]:
         if self.is_lost:
-            self.listener.warn("the pushed patches are lost: vLLM was reinstalled or reset")
+            self.listener.warn(f"the pushed patches are lost: {self.what_replaced_it}")
         return () if self.is_lost else self.stack.entries
 
     def survey(self, patches: Sequence[PatchFile] | None = None) -> list[Outcome]:
         if self.is_lost:
-            reason = "vLLM was reinstalled, upgraded or reset since the push"
+            reason = f"{self.what_replaced_it} since the push"
             return [outcome.restated(LOST, reason) for outcome in self.stack.outcomes]
         return survey(self.stack, self.edited, patches)
 
     def series(self, version: str | None = None) -> Series:
-        series = choose_series(self.settings, version or self.version)
+        # A package whose folder has left the series has an empty one, so that its patches go too.
+        is_dropped = (
+            self.state is not None
+            and self.tree.package is not VLLM
+            and not has_series(self.settings)
+        )
+        is_dropped = is_dropped and series_root_if_any(self.settings) is not None
+        series = choose_series(self.settings, version or self.version, create=is_dropped)
         if self._locks is not None and is_interrupted(series.root):
             with ExitStack() as locks:
                 claim(series.root, locks, self.listener)
@@ -134,14 +147,20 @@ class Store:
         own_files = tree.root if tree.is_install else tree.root / tree.package.name
         is_new = not (self.settings.series or series.root.exists())
         if is_new and Path.cwd().is_relative_to(own_files):
-            raise Refusal("a new series would be inside vLLM's own files", "give --series DIR")
+            raise Refusal(
+                f"a new series would be inside {tree.package.title}'s own files",
+                "give --series DIR",
+            )
         if self._locks and series.root.exists() and series.root.resolve() != tree.root:
             claim(series.root, self._locks, self.listener)
+        if create and self.version and not series.folder.exists():
+            names = build_names(tree, self.version)
+            series.first_files = {SOURCE_FILE: source_note(names)} if names else {}
         return series
 
     def check_not_lost(self, *hints: str) -> None:
         if self.is_lost:
-            cause = "vLLM was reinstalled, upgraded or reset since its patches were pushed"
+            cause = f"{self.what_replaced_it} since its patches were pushed"
             hint = "`vpq push -a` pushes them again; the series was not changed"
             raise Refusal(cause, hint, *hints)
 
@@ -182,12 +201,24 @@ class Store:
         is_capturing: bool = False,
     ) -> None:
         """`writes` go to the series. `untracked` are changes that `pop` won't undo."""
-        kept = self.state if self.state and not self.is_replaced else State()
-        state = kept._replace(is_capturing=is_capturing)
-        transaction = transaction_for(self.originals, stack, state, untracked or {}, snapshot)
+        transaction = self.transaction(stack, untracked, snapshot, is_capturing)
         transaction.put_all(writes or {})
         transaction.note_edited(edited)
         transaction.commit()
+        self.after_save(stack, untracked)
+
+    def transaction(
+        self,
+        stack: Stack,
+        untracked: Files | None = None,
+        snapshot: bytes | None = None,
+        is_capturing: bool = False,
+    ) -> Transaction:
+        kept = self.state if self.state and not self.is_replaced else State()
+        state = kept._replace(is_capturing=is_capturing)
+        return transaction_for(self.originals, stack, state, untracked or {}, snapshot)
+
+    def after_save(self, stack: Stack, untracked: Files | None = None) -> None:
         self.shipped.mark_restored(self.stack.originals.keys() - stack.originals.keys())
         if untracked or stack.top.differences():
             self._warn_of_old_code()
@@ -205,28 +236,37 @@ class Store:
 
 @contextmanager
 def open_store(settings: Settings, write: bool = False) -> Iterator[Store]:
-    root, listener = locate(settings).root, settings.listener
+    root = locate(settings).root
+    with ExitStack() as locks:
+        lock_tree(root, write, locks, settings.listener)
+        yield opened_in(settings, root, locks if write else None)
+
+
+def lock_tree(root: Path, write: bool, locks: ExitStack, listener: Listener) -> None:
     if os.environ.get(CAPTURING) == str(root):
         raise Refusal("vpq can't run inside `vpq capture`", "`vpq import` takes a patch file")
-    with ExitStack() as locks:
-        if write:
-            claim(root, locks, listener)
+    if write:
+        claim(root, locks, listener)
+    else:
+        locks.enter_context(locked(root, listener, shared=True))
+
+
+def opened_in(settings: Settings, root: Path, locks: ExitStack | None) -> Store:
+    """The store of a tree that is locked already. With `locks` it may write, and so recover."""
+    store, listener = Store(settings, root, locks), settings.listener
+    if locks and store.state and store.state.is_capturing:
+        listener.note("recovered: undid an interrupted capture")
+        if store.is_replaced:
+            store.save(store.emptied())
         else:
-            locks.enter_context(locked(root, listener, shared=True))
-        store = Store(settings, root, locks if write else None)
-        if write and store.state and store.state.is_capturing:
-            listener.note("recovered: undid an interrupted capture")
-            if store.is_replaced:
-                store.save(store.emptied())
-            else:
-                stack = set_aside(store.stack, store.originals, store.edited, listener)
-                store.save(stack._replace(is_open=False))
-            store = store.reopened()
-        elif store.is_interrupted:
-            listener.warn(_interrupted(root))
-        if write:
-            listener.note(store.title)
-        yield store
+            stack = set_aside(store.stack, store.originals, store.edited, listener)
+            store.save(stack._replace(is_open=False))
+        store = store.reopened()
+    elif store.is_interrupted:
+        listener.warn(_interrupted(root))
+    if locks:
+        listener.note(store.title)
+    return store
 
 
 def _interrupted(root: Path) -> str:

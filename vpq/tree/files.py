@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -103,12 +104,11 @@ class Tree(Source):
         self, skipped: Path | None = None, with_links: bool = False, top: str | None = None
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every file outside the junk folders, environments and `skipped`."""
-        pending = [top or ("" if self.is_source else self.package.folder)]
+        pending = [top] if top else [""] if self.is_source else list(self.package.roots)
         unwanted = skipped and str(skipped.resolve())
         while pending:
             folder = pending.pop()
-            with os.scandir(f"{self.root}/{folder}") as listing:
-                entries = list(listing)
+            folder, entries = self._listing(folder)
             if folder and "pyvenv.cfg" in [entry.name for entry in entries]:
                 continue
             for entry in entries:
@@ -121,6 +121,13 @@ class Tree(Source):
                 elif entry.is_dir() and not is_junk(path) and entry.path != unwanted:
                     pending.append(f"{path}/")
 
+    def _listing(self, place: str) -> tuple[str, list[os.DirEntry[str]]]:
+        """The entries of a folder, or the one entry of a module that stands by itself."""
+        folder, name = place[: place.rfind("/") + 1], place.rpartition("/")[2]
+        with suppress(FileNotFoundError), os.scandir(f"{self.root}/{folder}") as listing:
+            return folder, [entry for entry in listing if name in ("", entry.name)]
+        return folder, []
+
     def relative(self, given: str) -> str:
         """A path that the user typed, from the current folder or else from the tree's."""
         folder, name = os.path.split(os.path.abspath(given))
@@ -131,7 +138,8 @@ class Tree(Source):
             inside = path.is_relative_to(self.root) and path.relative_to(self.root).as_posix()
             if inside and self.covers(inside) and not is_off_limits(inside):
                 return inside
-        raise Refusal(f"{given} is not in the vLLM at {self.root}", "name it like vllm/envs.py")
+        cause = f"{given} is not in the {self.package.title} at {self.root}"
+        raise Refusal(cause, f"name it like {self.package.folder}envs.py")
 
     def is_shared(self, path: str) -> bool:
         """Would a write in place also change another file, such as one in uv's cache?"""

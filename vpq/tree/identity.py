@@ -8,7 +8,14 @@ from vpq.settings import Listener
 from vpq.text import decode, digest
 from vpq.tree.files import Tree, read_file
 from vpq.tree.git import GitError
-from vpq.versions import is_version, local_without_vpq, normalized, ordered, public
+from vpq.versions import (
+    is_version,
+    local_without_vpq,
+    normalized,
+    ordered,
+    public,
+    without_fingerprint,
+)
 
 _ASSIGNMENT = re.compile(r"""(?m)^__version__(?: *= *version)?(?:: *str)? *= *["']([^"']+)["']""")
 _METADATA = re.compile(r"(?m)^Version: *(\S+)")
@@ -25,7 +32,7 @@ def stamp_of(tree: Tree) -> Stamp:
         return Stamp(head=_commit_of(tree.root / ".git", "HEAD"))
     version = written_version(tree)
     # A patched build rewrites the version file, and is still the same source.
-    version = version and f"{public(version)}+{local_without_vpq(version)}".rstrip("+")
+    version = version and without_fingerprint(version)
     return Stamp(digest(tree.record.data) if tree.record else None, None, version)
 
 
@@ -86,6 +93,9 @@ def nearest_tag(tree: Tree, commit: str) -> list[str] | None:
 def written_version(tree: Tree) -> str | None:
     places = [(tree.dist_info / "METADATA", _METADATA)] if tree.dist_info else []
     places += [] if tree.is_install else [(tree.root / "PKG-INFO", _METADATA)]
+    places += [(tree.root.parent / "PKG-INFO", _METADATA)] * (
+        tree.root.name in tree.package.source_folders
+    )
     places += [(tree.root / name, _ASSIGNMENT) for name in tree.package.version_modules]
     for path, pattern in places:
         found = pattern.search(_text(path))
@@ -117,3 +127,15 @@ def _commit_of(folder: Path, ref: str) -> str | None:
         rf"(?m)^(\w+) {re.escape(ref)}$(?:\n\^(\w+))?", _text(common / "packed-refs")
     )
     return packed[2] or packed[1] if packed else None
+
+
+def build_names(tree: Tree, version: str) -> list[str]:
+    """How to get this very source again, as `--base` would name it. A release needs no note."""
+    if not ordered(version).is_devrelease:
+        return []
+    # The installer notes a wheel's address, and that of a nightly has its whole commit.
+    address = _text(tree.dist_info / "direct_url.json") if tree.dist_info else ""
+    commits = [*re.findall(r"\b[0-9a-f]{40}\b", address)[:1], *filter(None, [stamp_of(tree).head])]
+    variant = re.sub(r"\bg[0-9a-f]{7,}\b|\bd\d{8}\b", "", local_without_vpq(version)).strip(".")
+    pinned = (f"{commit}+{variant}".rstrip("+") for commit in commits)
+    return [str(tree.root), without_fingerprint(version), *pinned]

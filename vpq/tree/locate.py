@@ -6,8 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from vpq.errors import InputError
+from vpq.package.model import Package
+from vpq.package.vllm import VLLM
 from vpq.settings import Settings, folders_upward
 from vpq.tree.files import Tree
+from vpq.tree.installed import site_folders
 from vpq.tree.shadow import ahead_on_path, command_on_path
 
 _NAME_IT = "name it with --tree DIR, --venv DIR or --python EXE, or get one with `vpq checkout`"
@@ -25,16 +28,18 @@ class NoTree(InputError):
     pass
 
 
-def locate(settings: Settings) -> Tree:
+def locate(settings: Settings, warns: bool = True) -> Tree:
     name, title = settings.package.name, settings.package.title
-    folder = _find_package(settings, name)
-    real = folder.resolve()
-    if real.name != name:
+    folder = _find_package(settings, settings.package)
+    real = folder.resolve() if folder.is_dir() else folder.parent.resolve() / folder.name
+    if real.name != folder.name:
         raise InputError(f"{folder} is a link to {real}", f"give --tree a real {name}/ folder")
+    tree = Tree(real.parent, settings.package)
+    if not warns:
+        return tree
     for where, other in islice(ahead_on_path(name), 1):
         if other.resolve() != real:
             settings.listener.warn(f"Python would import the {title} in {other} first, {where}")
-    tree = Tree(real.parent, settings.package)
     if tree.is_install or not settings.tree:
         _warn_of_other_command(tree, settings)
     return tree
@@ -54,9 +59,14 @@ def _warn_of_other_command(tree: Tree, settings: Settings) -> None:
             )
 
 
-def package_folder(given: Path, name: str) -> Path | None:
-    """A user may name the package's folder, or the one that holds it."""
-    return next((f for f in (given / name, given) if f.name == name and f.is_dir()), None)
+def package_folder(given: Path, package: Package) -> Path | None:
+    """A user may name the package's folder, the one that holds it, or a checkout above that."""
+    top = package.tops[0]
+    holders = (given, *(given / each for each in package.source_folders))
+    places = (*(holder / top for holder in holders), *[given] * (given.name == top))
+    return next(
+        (each for each in places if each.is_dir() or (top != package.name and each.exists())), None
+    )
 
 
 def interpreter_folder(settings: Settings) -> str | None:
@@ -67,12 +77,15 @@ def interpreter_folder(settings: Settings) -> str | None:
     return os.path.dirname(os.path.abspath(str(settings.python))) if is_path else None
 
 
-def _find_package(settings: Settings, name: str) -> Path:
+def _find_package(settings: Settings, package: Package) -> Path:
+    name = package.name
     if settings.tree:
         given = Path(os.path.abspath(settings.tree))
-        if found := package_folder(given, name):
+        if found := package_folder(given, package):
             return found
         raise InputError(f"there is no {name}/ folder in {given}", "check --tree")
+    if package is not VLLM and (found := _installed(settings, package)):
+        return found
     if settings.venv:
         return _in_environment(Path(settings.venv), name, InputError)
     if settings.python:
@@ -82,6 +95,15 @@ def _find_package(settings: Settings, name: str) -> Path:
             return folder / name
     active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     return _in_environment(Path(active), name, NoTree) if active else _ask("python3", name, NoTree)
+
+
+def _installed(settings: Settings, package: Package) -> Path | None:
+    """The checkout that is the current folder comes first, unless an environment is named."""
+    here = None if settings.names_a_tree else package_folder(Path.cwd(), package)
+    if here and (here / "__init__.py").is_file():
+        return here
+    places = (folder / package.tops[0] for folder in site_folders(settings))
+    return next((each for each in places if (each.parent / package.roots[0]).exists()), None)
 
 
 def _in_environment(prefix: Path, name: str, failure: type[InputError]) -> Path:
@@ -110,4 +132,4 @@ def _ask(python: str, name: str, failure: type[InputError]) -> Path:
         origins = [line for line in run.stdout.splitlines() if line.endswith(ending)]
         if origins:
             return Path(os.fsdecode(origins[-1])).parent
-    raise failure(f"found no vLLM for {python}", _NAME_IT)
+    raise failure(f"found no {VLLM.title if name == VLLM.name else name} for {python}", _NAME_IT)

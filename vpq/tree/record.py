@@ -44,15 +44,16 @@ class Record:
 
 def find_dist_info(root: Path, package: Package) -> Path | None:
     """The metadata that installed the package beside it. An editable install has none there."""
-    pattern = rf"(?i){package.name}(_\w+)?-[^-]+\.dist-info"
+    stem = package.distribution.replace("-", "[-_.]")
+    pattern = rf"(?i){stem}(_\w+)?-[^-]+\.dist-info"
     names = [name for name in os.listdir(root) if re.fullmatch(pattern, name)]
-    official = [name for name in names if name.lower().startswith(f"{package.name}-")]
+    official = [name for name in names if re.match(rf"(?i){stem}-", name)]
     if len(official) != 1:
         # Forks install the same package under another name, and plug-ins another package.
         official = [name for name in official or names if _lists(root / name / "RECORD", package)]
     if len(official) > 1:
         cause = f"{root} has the metadata of several installs: {', '.join(sorted(official))}"
-        raise Refusal(cause, "uninstall vLLM until none is left, then install it again")
+        raise Refusal(cause, f"uninstall {package.title} until none is left, then install it again")
     return root / official[0] if official else None
 
 

@@ -74,6 +74,14 @@ class Transaction:
             if file != read_file(path):
                 self.put(path, file)
 
+    def absorb(self, other: "Transaction") -> None:
+        """Take over another's steps, which may be under another root."""
+        for path, (file, owner_from) in other._writes.items():
+            self.put(os.path.join(other.root, path), file, owner_from)
+        folders = (os.path.join(other.root, folder) for folder in other._old_folders)
+        self.prune(folder.removeprefix(f"{self.root}/") for folder in folders)
+        self._edited += other._edited
+
     def note_edited(self, paths: Iterable[str]) -> None:
         """Files that someone else has written, whose bytecode has to go too."""
         self._edited += (f"{self.root}/{path}" for path in paths)

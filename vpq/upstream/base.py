@@ -9,7 +9,8 @@ from vpq.source import Source
 from vpq.tree.files import Tree
 from vpq.tree.identity import written_version
 from vpq.tree.locate import package_folder
-from vpq.versions import is_version, public, without_name
+from vpq.upstream.names import is_build_name, variant_name
+from vpq.versions import is_version, ordered, public, without_name
 
 if TYPE_CHECKING:
     from vpq.upstream.release import ReleaseSource
@@ -22,14 +23,37 @@ def open_release(settings: Settings, version: str, whole: bool = False) -> "Rele
 
 
 def open_base(settings: Settings, base: str | None, whole: bool = False) -> Source | None:
-    """What `--base VERSION|DIR` names."""
-    if base is None:
-        return None
-    if folder := package_folder(Path(base).resolve(), settings.package.name):
-        tree = Tree(folder.parent, settings.package)
+    return None if base is None else open_source(settings, base, whole)
+
+
+def open_source(settings: Settings, name: str, whole: bool = False) -> Source:
+    """What the user names: a tree, a wheel file, a version, `latest`, `nightly` or a commit."""
+    package = settings.package
+    if folder := package_folder(Path(name).resolve(), package):
+        tree = Tree(folder.parent, package)
         tree.version = written_version(tree)
         return tree
-    if is_version(base := without_name(base, settings.package.name)):
-        return open_release(settings, base, whole)
-    cause = f"{base} is neither a version nor a folder that holds {settings.package.folder}"
-    raise InputError(cause, "check --base")
+    if is_wheel_file(name):
+        from vpq.upstream.local import open_wheel_file
+
+        return open_wheel_file(Path(name), package)
+    name = without_name(name, package.distribution)
+    if is_version(name) and not (ordered(name).is_devrelease or variant_name(name)):
+        return open_release(settings, name, whole)
+    if not names_a_release(name):
+        cause = (
+            f"{name} is neither a version, a wheel file nor a folder that holds {package.folder}"
+        )
+        raise InputError(cause, "write it like 0.35.0, `nightly`, or a commit's 40 digits")
+    from vpq.upstream.release import ReleaseSource
+
+    return ReleaseSource.named(settings, name, whole)
+
+
+def is_wheel_file(name: str) -> bool:
+    return name.endswith(".whl") and Path(name).is_file()
+
+
+def names_a_release(name: str) -> bool:
+    """Is it a name to ask the index for?"""
+    return name == "latest" or is_version(name) or (is_build_name(name) and not Path(name).exists())

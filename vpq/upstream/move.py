@@ -7,27 +7,29 @@ from vpq.series.folder import Series
 from vpq.settings import FitOptions, Settings
 from vpq.source import Source
 from vpq.stack.move import Move
-from vpq.upstream.base import open_base
+from vpq.upstream.base import open_base, open_source
 from vpq.versions import is_version, without_name
 
 
 def origin_of(series: Series, fit: FitOptions) -> str | None:
-    return fit.base or (series.version if series.is_foreign else None)
+    foreign = (each.version for each in (series, *series.lower) if each.is_foreign)
+    return fit.base or next(foreign, None)
 
 
 def move_to(settings: Settings, version: str | None, base: str | None) -> Move:
     """`base` is a version or a folder, as `--base` names it, or None on the series' own release."""
     if base is None:
         return Move(version, is_foreign=False)
-    named = without_name(base, settings.package.name)
-    tree = None if is_version(named) else open_base(settings, base)
-    base_version = tree.version if tree else named
+    named = without_name(base, settings.package.distribution)
+    given = None if is_version(named) else open_base(settings, base)
+    base_version = given.version if given else named
 
     @cache
     def opened() -> Source | None:
         try:
-            source = tree or open_base(settings, base)
-            return source if source and source.folder() else None
+            source = given or open_source(settings, base)
+            source.folder()  # Any download fails here.
+            return source
         except VpqError as error:
             hint = "--base DIR names the source that the series was written for"
             settings.listener.warn(f"can't compare with {base}: {error.cause}; {hint}")

@@ -9,7 +9,8 @@ from vpq.settings import Settings
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.files import Tree
-from vpq.upstream.index import Artifact, Index
+from vpq.tree.locate import package_folder
+from vpq.upstream.index import Artifact, Index, Release
 from vpq.upstream.members import unpack_sdist
 from vpq.upstream.wheel import WheelSource
 
@@ -19,10 +20,26 @@ class ReleaseSource(Source):
 
     def __init__(self, settings: Settings, version: str, whole: bool = False) -> None:
         super().__init__(settings.package)
-        self._index = Index(settings)
+        self.index = Index(settings)
         self.version: str = version
-        self._whole = whole
+        # The paths of another package's repository are not those of its install.
+        self._whole = whole and not self.package.source_folders
+        self._name = version
+        self._release: Release | None = None
         self._installed: Source | None = None
+
+    @classmethod
+    def named(cls, settings: Settings, name: str, whole: bool = False) -> "ReleaseSource":
+        """For a name that is not its version, such as `nightly`. It stays the same build."""
+        source = cls(settings, name, whole)
+        source.version = source.release.version
+        return source
+
+    @property
+    def release(self) -> Release:
+        if self._release is None:
+            self._release = self.index.release(self._name)
+        return self._release
 
     def covers(self, path: str) -> bool:
         if self.package.contains(path):
@@ -42,7 +59,7 @@ class ReleaseSource(Source):
         return self._holder(path).paths() if self.covers(path) else ()
 
     def folder(self) -> Path | None:
-        wheel = self._index.release(self.version).wheel
+        wheel = self.release.wheel
         if wheel is None:
             return self.unpacked.root
 
@@ -53,7 +70,7 @@ class ReleaseSource(Source):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
                 (draft / path).write_bytes(file.data if file else b"")
 
-        return self._index.cache.entry(f"python/{wheel.key}/source", write)
+        return self.index.cache.entry(f"python/{wheel.key}/source", write)
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self.installed.prefetch(paths)
@@ -67,24 +84,29 @@ class ReleaseSource(Source):
         """The files that an install of it has."""
         # Before Python 3.12, cached_property would make all releases wait on one lock.
         if self._installed is None:
-            wheel = self._index.release(self.version).wheel
-            self._installed = WheelSource(self._index, wheel) if wheel else self.unpacked
+            wheel = self.release.wheel
+            self._installed = WheelSource(self.index, wheel) if wheel else self.unpacked
         return self._installed
 
     @cached_property
     def sdist(self) -> Artifact | None:
-        return self._index.release(self.version).sdist
+        return self.release.sdist
 
     @cached_property
     def unpacked(self) -> Tree:
         sdist = self.sdist
         if sdist is None:
-            raise InputError(f"vLLM {self.version} has no sdist", "use a git checkout of it")
+            raise InputError(
+                f"{self.package.title} {self.version} has no sdist", "use a git checkout of it"
+            )
 
         def unpack(draft: Path) -> None:
-            unpack_sdist(self._index.download(sdist), draft)
+            unpack_sdist(self.index.download(sdist), draft)
 
-        return Tree(self._index.cache.entry(f"unpacked/{sdist.key}/source", unpack), self.package)
+        root = self.index.cache.entry(f"unpacked/{sdist.key}/source", unpack)
+        return Tree(
+            found.parent if (found := package_folder(root, self.package)) else root, self.package
+        )
 
     def _holder(self, path: str) -> Source:
         return self.installed if self.package.contains(path) else self.unpacked

@@ -10,7 +10,9 @@ from vpq.errors import Refusal, some
 from vpq.settings import Settings
 
 
-@command("check", "vpq check 0.35.0", "vpq check 0.19.0 --code my_plugin --base 0.18.0")
+@command(
+    "check", "vpq check 0.35.0", "vpq check 0.19.0 --code my_plugin --base 0.18.0", fetches=True
+)
 @click.argument("to", required=False, metavar="[VERSION|TREE]", type=click.Path())
 @click.option(
     "--code",
@@ -41,7 +43,8 @@ def check_command(
         raise Refusal(f"conflicts in {names}", hint, details=details)
     if certain := list(dict.fromkeys(each.name for each in result.findings if each.is_certain)):
         waiver = "" if code else "; the header `Accept: NAME` waives a finding"
-        cause = f"the code breaks on vLLM {result.version}: {some(certain)}"
+        cause = f"the code breaks on {settings.package.title} {result.version}: {some(certain)}"
         raise Refusal(cause, f"correct it{waiver}")
     if not as_json:
-        say(f"nothing {'certain ' * bool(result.findings)}found on vLLM {result.version}")
+        nothing = "nothing certain" if result.findings else "nothing"
+        say(f"{nothing} found on {settings.package.title} {result.version}")

@@ -7,7 +7,11 @@ from vpq.settings import Settings
 
 
 @command(
-    "checkout", "vpq checkout 0.18.1 work", "vpq checkout --git v0.35.0 work", shared=INDEX_OPTIONS
+    "checkout",
+    "vpq checkout 0.18.1 work",
+    "vpq checkout --git v0.35.0 work",
+    shared=INDEX_OPTIONS,
+    fetches=True,
 )
 @click.argument("words", nargs=-1, metavar="VERSION [DIR]")
 @flag("--python-only", help="Get just the .py files, in a few megabytes.")
@@ -20,7 +24,8 @@ def checkout_command(
 ) -> None:
     """Get the source of a release into a new folder.
 
-    VERSION may be `latest`. DIR is vllm-VERSION unless you name it.
+    VERSION may be `latest`, `nightly`, a commit or a wheel file.
+    DIR is vllm-VERSION unless you name it.
     """
     if ref and (python_only or len(words) > 1):
         raise click.UsageError("--git takes only DIR, and not --python-only")
@@ -30,4 +35,4 @@ def checkout_command(
         done = check_out_ref(settings, ref, repo, words[0] if words else None)
     else:
         done = check_out_release(settings, words[0], words[1] if words[1:] else None, python_only)
-    say(f"got {done.what} of vLLM {done.version} in {done.folder}")
+    say(f"got {done.what} of {settings.package.title} {done.version} in {done.folder}")

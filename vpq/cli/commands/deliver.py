@@ -38,7 +38,7 @@ def prebuild_command(
         build(settings, prebuilt, words, fit.checks)
 
 
-@command("wheel", "vpq wheel 0.18.1 -o dist/")
+@command("wheel", "vpq wheel 0.18.1 -o dist/", fetches=True)
 @click.argument("source", metavar="VERSION|FILE", type=click.Path())
 @click.option("-o", "--output", default="dist", metavar="DIR", help="Write it here, not in dist.")
 @local_option

@@ -14,7 +14,7 @@ from vpq.series.order import Listing
 from vpq.settings import ReadOptions, Settings
 
 
-@command("import", "vpq import pr:40932", "vpq import patches/ bundled:kv-snapshot")
+@command("import", "vpq import pr:40932", "vpq import patches/ bundled:kv-snapshot", fetches=True)
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]", type=click.Path())
 @click.option("-P", "--name", metavar="NAME", help="Store it under this name.")
 @click.option("--from-tree", metavar="NAME", help="Make a patch of the edits already in the tree.")

@@ -16,7 +16,12 @@ from vpq.report.report import misfit
 from vpq.settings import Settings
 
 
-@command("rebase", "vpq rebase 0.35.0 --repo ~/src/vllm", "vpq rebase --take patch --continue")
+@command(
+    "rebase",
+    "vpq rebase 0.35.0 --repo ~/src/vllm",
+    "vpq rebase --take patch --continue",
+    fetches=True,
+)
 @click.argument("words", nargs=-1, metavar="[TO]", type=click.Path())
 @flag("--continue", "resume", help="Go on, with the conflict resolved.")
 @flag("--skip", help="Go on, and drop the patch that conflicts.")
@@ -110,10 +115,12 @@ def _show(result: Rebased, as_json: bool, is_query: bool = False) -> None:
     if result.work:
         last = result.patches[-1].outcome
         cause = f"{misfit(last, f'{result.title} {result.version}')}; the rebase has stopped"
-        what = "the marks" if any(hunk["sides"] for hunk in last.hunks) else "the code"
+        has_marks = any(hunk["sides"] for hunk in last.hunks)
+        what = "the marks" if has_marks else "the code"
+        by_side = "--take upstream|patch to resolve by side, " * has_marks
         hints = (
             f"edit {what} in {result.work.tree}, then `vpq rebase --continue`",
-            "or --take upstream|patch to resolve by side, --skip to drop the patch, or --abort",
+            f"or {by_side}--skip to drop the patch, or --abort",
         )
         if not is_query:
             raise Refusal(cause, *hints, details=last.notes)
@@ -126,7 +133,7 @@ def _show(result: Rebased, as_json: bool, is_query: bool = False) -> None:
         raise Refusal(f"conflicts in {names}", hint, details=details)
 
 
-@command("compare", "vpq compare 0.34.0 0.35.0 --markdown")
+@command("compare", "vpq compare 0.34.0 0.35.0 --markdown", fetches=True)
 @click.argument("old", metavar="FROM", type=click.Path())
 @click.argument("new", metavar="TO", type=click.Path())
 @flag("--markdown", help="Print Markdown, for a pull request.")

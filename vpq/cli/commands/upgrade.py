@@ -11,7 +11,7 @@ from vpq.errors import Refusal, some
 from vpq.settings import Settings
 
 
-@command("matrix", "vpq matrix '>=0.30'", "vpq matrix latest --check --markdown")
+@command("matrix", "vpq matrix '>=0.30'", "vpq matrix latest --check --markdown", fetches=True)
 @click.argument("versions", nargs=-1, metavar="[VERSION...]")
 @flag("--check", help="Exit 1 if a required patch conflicts anywhere.")
 @flag("--markdown", help="Print a Markdown table.")

@@ -1,0 +1,128 @@
+"""Patching the packages beside vLLM."""
+
+import shutil
+
+import pytest
+
+from tests.packages.conftest import KERNELS
+from tests.support.dists import Environment
+from tests.support.trees import contents, diff_of, replace_in, stamps, write
+
+ONLY = ("--package", "fastattn-python")
+BOTH = "import vllm.envs as e, fastattn.kernels as k; print(e.PORT, k.TILE)"
+
+
+def test_every_package_is_pushed_verified_and_popped(image):
+    before = contents(image.site)
+    alone = image("push", "-a", "--json").json["fingerprint"]
+    image.add_series()
+    image("verify", code=1)
+    pushed = image("push", "-a", "--json").json
+    assert image.environment.evaluate(BOTH) == "9000 128"
+    assert pushed["fingerprint"] != alone
+    assert image("status", "--json", "--package", "vllm").json["fingerprint"] == alone
+    for top in ("vllm", "fastattn"):
+        image.environment.assert_record_is_true(top)
+    written = stamps(image.site)
+    image("prebuild")
+    assert stamps(image.site) == written
+    image("pop", "-a")
+    assert contents(image.site) == before
+
+
+def test_verify_covers_them_all_with_no_series_at_hand(image):
+    image.add_series()
+    mark = image("prebuild").out.strip()
+    shutil.rmtree(image.series)
+    image("verify", "--expect", mark)
+    replace_in(image.kernels, "128", "256")
+    image("verify", code=1)
+
+
+@pytest.mark.parametrize("command", [("push", "-a"), ("prebuild",)])
+def test_a_conflict_in_one_changes_none(image, command):
+    image.add_series(diff_of("fastattn/kernels.py", "A = 1\n", "A = 2\n"))
+    before = contents(image.site)
+    assert "does not fit fastattn-python 0.2.0" in image(*command, code=1).err
+    assert contents(image.site) == before
+
+
+def test_a_package_that_is_not_installed_is_an_error(image):
+    write(image.series / "packages/absent/1.0", {"series": ""})
+    assert "--package NAME" in image("push", "-a", code=2).err
+    image("push", "-a", "--package", "vllm")
+    image("pop", "-a")
+
+
+def test_a_package_that_leaves_the_series_loses_its_patches(image):
+    image.add_series()
+    image("push", "-a")
+    shutil.rmtree(image.series / "packages")
+    image("verify", code=1)
+    image("push", "-a")
+    assert image.environment.evaluate(BOTH) == "9000 64"
+
+
+def test_an_upgrade_of_one_is_noticed(image):
+    image.add_series()
+    image("push", "-a")
+    image.environment.install(image.wheel("0.3.0"))
+    image("verify", code=1)
+    assert "--package fastattn-python" in image("push", "-a", code=1).err
+
+
+def test_run_patches_them_all_and_writes_nothing(image):
+    image.add_series()
+    before = contents(image.site)
+    assert image("run", "--", "python", "-c", BOTH).out == "9000 128\n"
+    assert contents(image.site) == before
+
+
+@pytest.mark.parametrize("folder", ["", "src/", "python/"])
+def test_import_and_apply_see_which_package_a_patch_is_for(image, folder):
+    write(image.root, {"tile.patch": image.tile_patch(f"{folder}fastattn/kernels.py")})
+    image("apply", "tile.patch")
+    assert "128" in image.kernels.read_text()
+    image("apply", "-R", "tile.patch")
+    image("import", "tile.patch")
+    assert (image.series / "packages/fastattn-python/0.2.0/tile.patch").is_file()
+    image("push", "-a", "--strict")
+    assert image.environment.evaluate(BOTH) == "9000 128"
+
+
+def test_a_patch_is_written_where_there_is_no_vllm(image):
+    image.environment.uninstall()
+    shutil.rmtree(image.series)
+    image("new", "tile", "--package", "FastAttn_Python")
+    replace_in(image.kernels, "64", "128")
+    image("refresh", *ONLY)
+    image("verify")
+    image("pop", "-a")
+    assert image.kernels.read_text() == KERNELS
+
+
+def test_capture_does_not_drop_an_edit_to_another_package(image):
+    script = ("--", "sed", "-i", "s/64/128/;s/60/61/", image.kernels, image.site / "vllm/envs.py")
+    assert "--package fastattn-python" in image("capture", "both", *script, code=1).err
+    assert "60" in (image.site / "vllm/envs.py").read_text()
+
+
+def test_capture_records_the_package_that_is_named(image):
+    image("capture", "tile", *ONLY, "--", "sed", "-i", "s/64/128/", image.kernels)
+    assert "+TILE = 128" in next(image.series.glob("packages/*/*/tile.patch")).read_text()
+
+
+def test_its_releases_serve_checkout_matrix_rebase_check_and_wheel(image, server, vpq):
+    wheels = image.wheel("0.2.0"), image.wheel("0.3.0", KERNELS.replace("math", "numpy"))
+    options = (*ONLY, "--index-url", server.offer("main", *wheels, project="fastattn-python"))
+    image.add_series()
+    vpq("checkout", "0.3.0", "new", *options)
+    assert "numpy" in (image.root / "new/fastattn/kernels.py").read_text()
+    [row] = vpq("matrix", "--json", *options).json["patches"]
+    assert [cell["state"] for cell in row["cells"].values()] == ["exact", "drifted"]
+    vpq("check", "0.3.0", *options)
+    vpq("rebase", "0.3.0", *options)
+    built = vpq("wheel", "0.3.0", "--strict", *options).out.strip()
+    other = Environment(image.root / "other", "hardlink").install(built)
+    assert "128" in (other.site / "fastattn/kernels.py").read_text()
+    vpq("verify", "--venv", other.folder, *ONLY)

@@ -1,0 +1,63 @@
+"""Finding the distributions in an environment, from their metadata alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from vpq.package.other import canonical, roots_of
+from vpq.settings import Settings
+from vpq.text import decode
+from vpq.tree.files import read_file
+from vpq.tree.record import Record
+
+_SEARCH_PATH = "import sys; print('', *filter(None, sys.path), sep='\\n')"
+
+
+def site_folders(settings: Settings) -> list[Path]:
+    """Where the named tree or environment keeps its packages."""
+    if settings.tree:
+        given = Path(os.path.abspath(settings.tree))
+        return [given.parent if (given / "__init__.py").is_file() else given]
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    prefix = settings.venv or (None if settings.python else active)
+    found = sorted(Path(prefix).glob("lib*/python*/*-packages")) if prefix else []
+    config = read_file(f"{prefix}/pyvenv.cfg") if prefix else None
+    if not found or (config and b"include-system-site-packages = true" in config.data):
+        found = _search_path(f"{prefix}/bin/python" if prefix else settings.python or "python3")
+    return list(dict.fromkeys(each.resolve() for each in found if each.is_dir()))
+
+
+def distributions_in(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Each one's name and the folder of its metadata."""
+    for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
+        if name.endswith(".dist-info"):
+            yield canonical(name.removesuffix(".dist-info").rpartition("-")[0]), folder / name
+
+
+def installed_roots(dist_info: Path) -> list[str]:
+    """An editable install lists no code, but may still name its top-level packages."""
+    record, names = (read_file(dist_info / name) for name in ("RECORD", "top_level.txt"))
+    listed = roots_of(Record(record.data).digests) if record else []
+    return listed or [f"{name}/" for name in decode(names.data if names else b"").split()]
+
+
+def owner_of(folder: Path, path: str) -> tuple[str, list[str]] | None:
+    """The name and the roots of the distribution that has installed this path's folder."""
+    row = b"\n" + os.fsencode(path.partition("/")[0])
+    for name, dist_info in distributions_in(folder):
+        record = read_file(dist_info / "RECORD")
+        roots = installed_roots(dist_info) if record and row in b"\n" + record.data else []
+        if path.startswith(tuple(roots)):
+            return name, roots
+    return None
+
+
+def _search_path(python: str) -> list[Path]:
+    import subprocess
+
+    with suppress(OSError, subprocess.TimeoutExpired):
+        command = [python, "-BEc", _SEARCH_PATH]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        return [Path(os.fsdecode(line)) for line in done.stdout.splitlines() if line[:1] == b"/"]
+    return []
