@@ -1,15 +1,18 @@
 """Remove each rule of placement, loosen each threshold, and fail if no example notices."""
 
+import argparse
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from .exempt import EXEMPT
 from .rules import import_with_switches
 from .thresholds import LOOSENED, loosened, threshold_names
 
 # An example takes milliseconds. This counts processor time, so a busy machine can't trip it.
-SECONDS_FOR_A_LOOP = 5
+SECONDS_FOR_A_LOOP = 2
 
 Test = Callable[[], bool]
 
@@ -28,36 +31,62 @@ def passes(test: Test) -> bool:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
+def survives(tests: Iterable[Test], costs: dict[Test, float]) -> bool:
+    """Quick examples go first, and so does one that noticed a mutant, since the next is near it."""
+    noticing = next(
+        (test for test in sorted(tests, key=costs.__getitem__) if not passes(test)), None
+    )
+    if noticing:
+        costs[noticing] = -time.process_time()
+    return noticing is None
+
+
 def listed(problem: str, names: Iterable[str]) -> list[str]:
     return [f"{problem}: {name}" for name in sorted(names)]
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m scripts.mutate", description=__doc__)
+    parser.add_argument(
+        "only",
+        nargs="*",
+        metavar="NAME",
+        help="try only the mutants whose names start so, such as `tokens` or `scope._is_cut`",
+    )
+    prefixes = tuple(parser.parse_args().only) or ("",)
     signal.signal(signal.SIGVTALRM, give_up)
     switches = import_with_switches()
-    from .examples import read_examples  # It imports the engine, so it must come second.
+    from .examples import Example, read_examples  # It imports the engine, so it must come second.
 
-    tests: dict[str, Test] = {example.name: example.passes for example in read_examples()}
+    mutants = {m.name: n for n, m in enumerate(switches.mutants) if m.name.startswith(prefixes)}
+    thresholds = {f"thresholds: {name} = {value}": name for name, value in LOOSENED.items()}
+    thresholds = {title: name for title, name in thresholds.items() if title.startswith(prefixes)}
+    total = len(mutants) + len(thresholds)
+    if not total:
+        parser.error("no mutant has such a name")
+
+    costs: dict[Test, float] = {}
     reaching: list[list[Test]] = [[] for _ in switches.mutants]
-    for name, test in tests.items():
+    for example in read_examples():
         switches.reached.clear()
+        test, start = partial(Example.passes, example), time.process_time()
         if not passes(test):
-            sys.exit(f"{name} fails with no rule removed")
+            sys.exit(f"{example.name} fails with no rule removed")
+        costs[test] = time.process_time() - start
         for number in switches.reached:
             reaching[number].append(test)
 
     survivors = set()
-    for number, mutant in enumerate(switches.mutants):
+    for title, number in mutants.items():
         with switches.thrown(number):
-            if all(map(passes, reaching[number])):
-                survivors.add(mutant.name)
-    for name, value in LOOSENED.items():
+            if survives(reaching[number], costs):
+                survivors.add(title)
+    for title, name in thresholds.items():
         with loosened(name):
-            if all(map(passes, tests.values())):
-                survivors.add(f"thresholds: {name} = {value}")
+            if survives(costs, costs):
+                survivors.add(title)
 
-    exempt = {name for names in EXEMPT.values() for name in names}
-    total = len(switches.mutants) + len(LOOSENED)
+    exempt = {name for names in EXEMPT.values() for name in names if name.startswith(prefixes)}
     print(f"{total} mutants, {total - len(survivors)} killed, {len(survivors & exempt)} exempt")
     problems = [
         *listed("no example notices", survivors - exempt),
