@@ -39,7 +39,7 @@ def test_strict_takes_an_offset_but_no_drift(mode):
 
 
 def test_rewritten_lines_are_a_conflict(mode):
-    tree = swap(ENGINE, "execute_model(batch)", "execute_model(batch, non_block=True)")
+    tree = swap(ENGINE, "execute_model(batch)", "execute_model(batch, timeout=None)")
     assert "the lines that it changes are not there" in Merge(ENGINE, REPLACED, tree, mode).refusal
 
 
@@ -51,7 +51,11 @@ def test_rewrapped_lines_are_still_there(mode):
 
 def test_a_comma_that_makes_a_tuple_is_no_wrapping(mode):
     tree = swap(ENGINE, "execute_model(batch)", "execute_model((batch,))")
-    assert "not there" in Merge(ENGINE, REPLACED, tree, mode).refusal
+    merge = Merge(ENGINE, REPLACED, tree, mode)
+    if mode == "base":
+        assert merge.text() == swap(tree, "(batch,))", "(batch,), timeout=30)")
+    else:
+        assert "not there" in merge.refusal
 
 
 def test_a_deletion_is_present_only_if_nothing_took_its_place(mode):
@@ -72,7 +76,7 @@ def test_a_merged_insertion_is_found_among_newer_lines(mode):
 def test_a_variant_of_an_insertion_is_a_conflict(mode):
     comment = "        # Bound the time that a stuck worker can take.\n"
     new = swap(INSERTED, GUARD, comment + GUARD)
-    tree = swap(new, GUARD, GUARD.replace("\n", "  # noqa\n"))
+    tree = swap(new, GUARD, GUARD.replace("budget", "2 * budget"))
     assert "there already, but not all" in Merge(ENGINE, new, tree, mode).refusal
 
 

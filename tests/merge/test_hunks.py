@@ -18,6 +18,7 @@ from tests.support.memory import MemorySource
 from vpq.diff.model import Patch
 from vpq.merge.marks import has_marks
 from vpq.merge.transplant import transplant
+from vpq.report.conflict import describe_sides
 from vpq.report.describe import describe_hunk, hunk_json
 from vpq.text import blob_id
 
@@ -129,13 +130,18 @@ def test_a_conflict_is_marked_and_the_rest_applied():
 
 def test_a_conflict_names_its_place_and_what_differs():
     [failed] = fit(diff(ENGINE, REPLACED), swap(ENGINE, "execute_model", "submit")).conflicts
-    assert describe_hunk(failed) == [
-        "vllm/engine.py, hunk 1, in Engine.step (nearest: line 16): "
-        "the lines that it changes are not there",
-        "  expected:  output = self.executor.execute_model(batch)",
-        "  found:     output = self.executor.submit(batch)",
+    assert describe_hunk(failed) == (
+        "vllm/engine.py:19, in Engine.step, hunk 1: the lines that it changes are not there"
+    )
+    assert list(describe_sides(failed, "0.1.0")) == [
+        "  upstream, since 0.1.0:",
+        "    - output = self.executor.execute_model(batch)",
+        "    + output = self.executor.submit(batch)",
+        "  the patch:",
+        "    - output = self.executor.execute_model(batch)",
+        "    + output = self.executor.execute_model(batch, timeout=30)",
     ]
-    assert hunk_json(failed).items() >= {"result": "conflict", "line": 16, "exact": False}.items()
+    assert hunk_json(failed).items() >= {"result": "conflict", "line": 19, "exact": False}.items()
 
 
 def test_without_context_the_hunks_vouch_for_each_other():

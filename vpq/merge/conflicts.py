@@ -53,6 +53,7 @@ def with_conflicts_marked(
             found |= {sides: result for sides in marked if sides not in found}
             splices += (each for each in clean if not _overlapping(each.span, splices))
         described.append(result)
+    line_end = "\r\n" if "".join(file.lines[:1]).endswith("\r\n") else "\n"
     done = 0
     for sides, result in sorted(found.items(), key=lambda each: each[0].line):
         span = Span(max(sides.line, done), max(sides.span.stop, done))
@@ -62,7 +63,7 @@ def with_conflicts_marked(
         inside = sorted(_overlapping(span, splices), key=_place)
         span = Span.around([span, *(each.span for each in inside)])
         upstream = spliced(file.lines[slice(*span)], (each.shifted(-span.start) for each in inside))
-        mark = marked_lines(sides._replace(upstream=upstream), result.reasons)
+        mark = marked_lines(sides._replace(upstream=upstream), result.reasons, line_end)
         splices = [*(each for each in splices if each not in inside), Splice(*span, mark)]
         done = span.stop
     return described, spliced(file.lines, sorted(splices, key=_place))

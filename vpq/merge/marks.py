@@ -23,19 +23,23 @@ def has_marks(file: File | None) -> bool:
     return file is not None and _MARK.search(file.data) is not None
 
 
-def marked_lines(sides: Sides, reasons: Iterable[Reason]) -> list[str]:
-    upstream, base, patch = ([x.removesuffix("\n") + "\n" for x in side] for side in sides[:3])
-    end = f">>>>>>> patch: {'; '.join(map(str, reasons))}\n"
-    return ["<<<<<<< upstream\n", *upstream, "||||||| base\n", *base, "=======\n", *patch, end]
+def marked_lines(sides: Sides, reasons: Iterable[Reason], end: str = "\n") -> list[str]:
+    """The last mark has no line end if upstream's last line has none."""
+    upstream, base, patch = sides[:3]
+    lines = ["<<<<<<< upstream", *upstream, "||||||| base", *base, "=======", *patch]
+    last_end = end if all(line.endswith("\n") for line in upstream) else ""
+    last = f">>>>>>> patch: {'; '.join(map(str, reasons))}{last_end}"
+    return [*(line if line.endswith("\n") else line + end for line in lines), last]
 
 
 def with_side(file: File, side: Side) -> File:
     """Marks that can't be read in just one way are left as they are."""
 
     def chosen(found: re.Match[bytes]) -> bytes:
-        if side == "upstream":
-            return found["upstream"]
         _, *patch = _DIVIDER.split(found["rest"])
-        return bytes(patch[0]) if len(patch) == 1 else found[0]
+        if side == "patch" and len(patch) != 1:
+            return found[0]
+        text: bytes = found["upstream"] if side == "upstream" else patch[0]
+        return text if found[0].endswith(b"\n") else re.sub(rb"\r?\n\Z", b"", text)
 
     return File(_MARKED.sub(chosen, file.data), file.mode)

@@ -33,8 +33,8 @@ def _has_moved(base: Outline, file: Outline, edit: EditQuery, place: Candidate) 
     if new in base.scopes:
         return old not in file.scopes and _was_inlined(base, file, old, new)
     if old not in file.scopes:
-        if place.is_present and old[1:] and edit.hunk.changed.renames(old[1:], new[1:]):
-            old, new = old[:1], new[:1]  # The patch itself split the method, in a renamed class.
+        if edit.hunk.admits(ExpectedScope(old[1:], is_complete=True), new[1:], place.is_present):
+            old, new = old[:1], new[:1]  # The patch itself may have renamed the method.
         # A method or inner function that kept its name went where its owner's code went.
         while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
             old, new = old[:-1], new[:-1]

@@ -16,11 +16,11 @@ def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | No
     old = None if source.exists(path) else base.read(path)
     if old is None:
         return None
-    suffix = posixpath.splitext(path)[1] or posixpath.basename(path)
+    suffix = posixpath.splitext(path)[1]
     new = [
         other
         for other in source.paths_near(path)
-        if other.endswith(suffix) and not base.exists(other)
+        if posixpath.splitext(other)[1] == suffix and not base.exists(other)
     ]
     source.prefetch(new)
     before = _counted(old.lines)
@@ -30,14 +30,8 @@ def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | No
     forms = (before, before - removed + added)
     files = {other: _counted(file.lines) for other in new if (file := source.read(other))}
     shares = {other: max(_share(form, files[other]) for form in forms) for other in files}
-    ranked = sorted(
-        (
-            (_common_tail(path, p), share, p)
-            for p, share in shares.items()
-            if share >= RENAMED_SHARE
-        ),
-        reverse=True,
-    )
+    alike = (other for other in shares if shares[other] >= RENAMED_SHARE)
+    ranked = sorted(((_common_tail(path, p), shares[p], p) for p in alike), reverse=True)
     is_clear = len(ranked) == 1 or (ranked and ranked[0][:2] > ranked[1][:2])
     return read_indexed(source, ranked[0][2]) if is_clear else None
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from vpq.diff.align import common_length
 from vpq.merge.locate.indexed import IndexedFile
@@ -10,11 +11,13 @@ from vpq.merge.locate.query import EditQuery, Excerpt
 from vpq.merge.reasons import NoPlace, Why
 from vpq.merge.thresholds import ENOUGH_IN_KNOWN_SCOPE, REACH, SAME_STATEMENT_SHARE
 from vpq.syntax.lines import is_comment, line_key, nonblank
-from vpq.syntax.outline import first_depth, is_python
+from vpq.syntax.outline import first_depth
 from vpq.text import Span, indent_of
 
 _CLAUSE = re.compile(r"\s*(?:elif|else|except|finally)\b.*[:(]\s*(?:#.*)?$")
 _NEXT_ARM = re.compile(r"(?:[\s}]*|#)(?:else|elif|elseif|except|case)\b")
+# A keyword argument, or an entry of a dict.
+_NAMED_ITEM = re.compile(r"""\s*(\w+(?==[^=])|["'][^"']*["'](?=:))""")
 
 
 def check_surroundings(file: IndexedFile, edit: EditQuery, span: Span, indent_change: int) -> None:
@@ -23,13 +26,34 @@ def check_surroundings(file: IndexedFile, edit: EditQuery, span: Span, indent_ch
         raise NoPlace(Why.OTHER_CHAIN())
     if indent_change > 0 or edit.hunk.base:
         check_not_forked(file, edit, span)
-    if not is_python(file.path) and _leaves_a_loose_end(edit.new, now):
+    if _leaves_a_loose_end(edit.new, now):
         raise NoPlace(Why.LOOSE_END())
 
 
 def check_not_forked(file: IndexedFile, edit: EditQuery, span: Span) -> None:
     if fork := next(_forks(file, edit, span), None):
         raise NoPlace(Why.FORKED(fork))
+
+
+def check_names_are_free(file: IndexedFile, edit: EditQuery, span: Span, change: int) -> None:
+    """Of two values for one key, a dict would silently keep the last."""
+    depth = first_depth(edit.new.lines) or 0
+    now = _siblings(Excerpt.at(file.lines, span), depth + change)
+    staying = [line for line in now if line_key(line) not in edit.hunk.changed.removed]
+    added = _item_names([line for line in edit.new.lines if indent_of(line) == depth])
+    if taken := added & _item_names(staying) - _item_names(_siblings(edit.new, depth)):
+        raise NoPlace(Why.NAME_TAKEN(min(taken)))
+
+
+def _siblings(excerpt: Excerpt, depth: int) -> list[str]:
+    """The lines around an excerpt that are in its block and at its depth."""
+    sides = (_code(excerpt.above), _code(excerpt.below))
+    block = (line for side in sides for line in takewhile(lambda x: indent_of(x) >= depth, side))
+    return [line for line in block if indent_of(line) == depth]
+
+
+def _item_names(lines: Sequence[str]) -> set[str]:
+    return {found[1] for found in filter(None, map(_NAMED_ITEM.match, lines))}
 
 
 def _code(lines: Sequence[str]) -> list[str]:
@@ -58,8 +82,8 @@ def _arms(upward: Sequence[str], depth: int) -> set[tuple[str, ...]]:
 
 def _forks(file: IndexedFile, edit: EditQuery, span: Span) -> Iterator[int]:
     """The numbers of the new lines, in another arm nearby, that are like one which is changed."""
-    changed = [x for x in _code(edit.distinctive_lines(False)) if x not in edit.new.lines]
-    changed = [line for line in changed if file.weight_of([line]) >= ENOUGH_IN_KNOWN_SCOPE]
+    removed = _code(edit.distinctive_lines(is_new=False))
+    changed = [line for line in removed if file.weight_of([line]) >= ENOUGH_IN_KNOWN_SCOPE]
     known = Counter(map(line_key, (*edit.old.above, *edit.old.below))) + edit.hunk.changed.added
     now = Excerpt.at(file.lines, span)
     depth = first_depth(now.lines) or 0
@@ -68,9 +92,8 @@ def _forks(file: IndexedFile, edit: EditQuery, span: Span) -> Iterator[int]:
         for number, line in zip(range(first, first + step * REACH, step), lines, strict=False):
             if file.scope_at(number + 1, None) != file.scope_at(span.start + 1, None):
                 break
-            is_other_arm |= bool(_NEXT_ARM.match(line)) and (
-                indent_of(line) < depth or line[0] == "#"
-            )
+            is_outside = indent_of(line) < depth or line[0] == "#"
+            is_other_arm |= is_outside and bool(_NEXT_ARM.match(line))
             known[line_key(line)] -= 1
             is_new = known[line_key(line)] < 0
             if is_other_arm and is_new and any(_is_like(line, each) for each in changed):
@@ -88,6 +111,6 @@ def _leaves_a_loose_end(wanted: Excerpt, now: Excerpt) -> bool:
     def goes_on(excerpt: Excerpt) -> bool:
         return any(indent_of(x) >= indent_of(last) for x in _code(excerpt.below[:1]))
 
-    *others, last = [*wanted.above[:1], *wanted.lines] or [""]
+    *others, last = ["", *wanted.above[:1], *wanted.lines]
     ends_a_command = "".join(others).rstrip().endswith("\\") and not last.rstrip().endswith("\\")
     return ends_a_command and goes_on(now) and not goes_on(wanted)

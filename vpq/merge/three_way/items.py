@@ -15,6 +15,7 @@ class OrderMatters(Clash):
 def merged_list(
     base: Node, upstream: Node, patch: Node, merged_item: Callable[[Nodes, Nodes, Nodes], str]
 ) -> str:
+    """A string counts as a list of one item, whose tokens are its words."""
     if upstream.text == base.text:
         return patch.text
     likeness = partial(_likeness, base)
@@ -103,10 +104,9 @@ def _written(upstream: Node, texts: list[str | None], before: list[list[str]]) -
     source, items = upstream.source, upstream.items
     starts = [*(item[0].start for item in items), upstream.end]
     head = source[upstream.start : starts[0] - (not items)]
-    *gaps, tail = [source[i[-1].end : at] for i, at in zip(items, starts[1:], strict=True)] or [
-        source[upstream.end - 1]
-    ]
-    is_one_to_a_line = all("\n" in gap for gap in (head, *gaps)) and (gaps or "," in tail)
+    after_items = [source[i[-1].end : at] for i, at in zip(items, starts[1:], strict=True)]
+    *gaps, tail = after_items or [source[upstream.end - 1]]
+    is_one_to_a_line = all("\n" in gap for gap in (head, *gaps))
     usual = ",\n" + head.rpartition("\n")[2] if is_one_to_a_line else ", "
     parts: list[str] = []
     for new, text, gap in zip(before, [*texts, None], [*gaps, usual, usual], strict=False):

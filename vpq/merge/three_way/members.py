@@ -39,10 +39,8 @@ def placed_by_scope(file: IndexedFile, base: PlaceInBase, edit: EditQuery) -> Pa
         ends = list(_ends(owner.body, ast.stmt))
         end = max((each for each in ends if each <= aligned), default=ends[-1])
         lines = ["\n"] * (1 if names else 2) + lines
-    elif kinds := _list_to_join(new, names):
-        end = max(_ends(_head(owner.body), kinds), default=0)
     else:
-        return None
+        end = max(_ends(_head(owner.body), _kinds_to_join(new, names)), default=0)
     return Part(Span(end, end), names, (Splice(end, end, lines),), reasons) if end else None
 
 
@@ -59,8 +57,8 @@ def _owner(module: ast.Module, names: Scope) -> ast.Module | ast.ClassDef | None
     return next((owner for owner in owners if owner.body), None)
 
 
-def _list_to_join(new: ast.Module, names: Scope) -> tuple[type[ast.stmt], ...]:
-    """A field with no default would shift the arguments of a dataclass."""
+def _kinds_to_join(new: ast.Module, names: Scope) -> tuple[type[ast.stmt], ...]:
+    """Imports join imports, and fields join fields. One with no default would shift arguments."""
     if not names:
         return _IMPORTS * all(isinstance(node, _IMPORTS) for node in new.body)
     code = [node for node in new.body if not _is_docstring(node)]
@@ -68,6 +66,7 @@ def _list_to_join(new: ast.Module, names: Scope) -> tuple[type[ast.stmt], ...]:
 
 
 def _head(body: list[ast.stmt]) -> list[ast.stmt]:
+    """The statements above the first definition."""
     first = next((n for n, node in enumerate(body) if isinstance(node, DEFINITIONS)), None)
     return body[:first]
 
@@ -76,9 +75,9 @@ def _ends(
     body: list[ast.stmt], kinds: type[ast.stmt] | tuple[type[ast.stmt], ...]
 ) -> Iterator[int]:
     """The line after each statement of these kinds, or after the docstring that follows it."""
-    for node, following in zip(body, [*body[1:], None], strict=False):
+    for node, following in zip(body, [*body[1:], ast.Pass()], strict=False):
         if isinstance(node, kinds):
-            last = following if following and _is_docstring(following) else node
+            last = following if _is_docstring(following) else node
             yield last.end_lineno or 0
 
 

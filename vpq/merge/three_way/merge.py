@@ -19,7 +19,6 @@ from vpq.merge.three_way.statements import StatementMerge
 from vpq.merge.thresholds import ABOVE_CHANCE, ENOUGH_IN_KNOWN_SCOPE, PARTLY_MERGED_SHARE
 from vpq.syntax.lines import leading_blanks, line_key, nonblank
 from vpq.syntax.outline import definition_pattern
-from vpq.syntax.statements import statements_in
 from vpq.text import Span, Splice, indent_of, spliced
 
 
@@ -67,37 +66,29 @@ class _Merge:
         own = [self._splice(edit).shifted(-region.start) for edit in edits]
         was, upstream = self._base.lines[slice(*region)], file.lines[slice(*now)]
         self._check_evidence(region, now, edits)
-        lines, reasons = spliced(was, own), list[Reason]()
-        splices = own
-        if upstream == lines or all(_is_reindented_there(edit, upstream) for edit in edits):
+        splices, reasons = own, list[Reason]()
+        wanted = spliced(was, own)
+        if upstream == wanted or all(_is_reindented_there(edit, upstream) for edit in edits):
             splices = []
         elif upstream != was:
-            lines, reasons = self._by_statements(was, upstream, lines, edits)
+            lines, reasons = self._by_statements(was, upstream, wanted, edits)
             splices = splices_between(upstream, lines)
-        if not all(line.endswith("\n") for line in [*lines, *file.lines[now.stop :][:1]][:-1]):
-            raise Clash
         splices = [each.shifted(now.start) for each in splices]
-        start = splices[0].start if splices else min(now.start + own[0].start, now.stop)
-        scope = file.scope_at(start, edits[0].depth)
+        at = min(now.start + own[0].start, now.stop)
+        span = Span.around(each.span for each in splices) if splices else Span(at, at)
+        scope = file.scope_at(span.start, edits[0].depth)
         if not edits[0].hunk.admits(edits[0].scope, scope, is_present=not splices):
             raise Clash
-        has_no_scopes = definition_pattern(file.path) is None
-        if has_no_scopes and _headings(self._base, region.start + own[0].start) != _headings(
-            file, start
-        ):
-            raise Clash
+        if definition_pattern(file.path) is None:
+            self._check_headings(region.start + own[0].start, span.start)
         for edit in edits:
             self._check_not_elsewhere(region, edit.distinctive_lines(is_new=bool(splices)))
-        span = Span(start, splices[-1].end if splices else start)
         return Part(span, scope, tuple(splices), tuple(reasons))
 
     def _by_statements(
         self, was: Sequence[str], upstream: Sequence[str], wanted: list[str], edits: list[EditQuery]
     ) -> tuple[list[str], list[Reason]]:
-        base, now, patch = (statements_in(self._file.path, x) for x in (was, upstream, wanted))
-        if base is None or now is None or patch is None:
-            raise Clash
-        merge = StatementMerge(base, now, patch)
+        merge = StatementMerge(self._file.path, was, upstream, wanted)
         try:
             return merge.lines(), merge.reasons
         except OrderMatters:
@@ -105,14 +96,17 @@ class _Merge:
                 raise NoPlace(Why.ORDER_MATTERS()) from None
             raise
 
+    def _check_headings(self, line_in_base: int, line: int) -> None:
+        """In a file with no scopes, they show which section a line is in."""
+        if _headings(self._base, line_in_base) != _headings(self._file, line):
+            raise Clash
+
     def _check_evidence(self, region: Span, now: Span, edits: list[EditQuery]) -> None:
         """Lines may align by chance."""
         file = self._file
         own = file.weight_of(line for edit in edits for line in edit.old.lines)
-        if (
-            own + context_score(file, Excerpt.at(self._base.lines, region), now)
-            < ENOUGH_IN_KNOWN_SCOPE
-        ):
+        context = context_score(file, Excerpt.at(self._base.lines, region), now)
+        if own + context < ENOUGH_IN_KNOWN_SCOPE:
             raise Clash
 
     def _check_not_elsewhere(self, region: Span, lines: list[str]) -> None:
@@ -142,7 +136,7 @@ def _whole_statements(file: IndexedFile, edits: list[Span], span: Span) -> Span:
 def _headings(file: IndexedFile, line: int) -> list[str]:
     """The ever less indented lines above a line's statement, such as the keys of a YAML file."""
     start = _whole_statements(file, [], Span(line, line)).start
-    found = nonblank(file.lines[start:])[:1] or [""]
+    found = [*nonblank(file.lines[start:]), ""][:1]
     for above in reversed(nonblank(file.lines[:start])):
         found += [above] * (indent_of(above) < indent_of(found[-1]))
     return found[1:]

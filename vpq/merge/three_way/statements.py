@@ -1,9 +1,8 @@
 """Merging a few statements that both sides have changed, one statement at a time."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from vpq.merge.reasons import Reason, Why
@@ -17,6 +16,8 @@ from vpq.text import split_lines
 
 Statements = Sequence[Statement]
 
+_LONG_QUOTES = re.compile("'{3}|\"{3}")
+
 
 class _Side(NamedTuple):
     statements: Statements
@@ -29,20 +30,20 @@ class _Side(NamedTuple):
     def form_of(self, index: int) -> Statement | None:
         return self.statements[self.pairs[index]] if index in self.pairs else None
 
-    def added(self, after: int = -1, before: int | None = None) -> list[Statement]:
-        """Its new statements, between two of the base's that it has kept."""
-        start, stop = (
-            self.pairs.get(after, -1) + 1,
-            self.pairs.get(-1 if before is None else before),
-        )
+    def added(self, after: int = -1, before: int = -1) -> list[Statement]:
+        """Its new statements: all, or those between two of the base's that it has kept."""
+        start, stop = self.pairs.get(after, -1) + 1, self.pairs.get(before)
         kept = set(self.pairs.values())
         return [each for n, each in list(enumerate(self.statements))[start:stop] if n not in kept]
 
 
 class StatementMerge:
-    def __init__(self, base: Statements, upstream: Statements, patch: Statements) -> None:
-        self._base = base
-        self._upstream, self._patch = _Side.of(base, upstream), _Side.of(base, patch)
+    def __init__(
+        self, path: str, base: Sequence[str], upstream: Sequence[str], patch: Sequence[str]
+    ) -> None:
+        self._path, self._base = path, _statements(path, base)
+        self._upstream = _Side.of(self._base, _statements(path, upstream))
+        self._patch = _Side.of(self._base, _statements(path, patch))
         self.reasons: list[Reason] = []
         # What the patch's comments say instead, where they quote a line that upstream changed.
         self._requoted: dict[Statement, str] = {}
@@ -60,46 +61,33 @@ class StatementMerge:
         kept = [n for n in patch.pairs if n in upstream.pairs and base[n].nodes]
         for after, before in pairwise([-1, *kept, len(base)]):
             self._check_stretch(after, before)
-        is_merged_within = any(each.why is Why.MERGED_WITHIN_STATEMENT for each in self.reasons)
-        added = self._additions()
-        lines = split_lines(
-            "".join(added[-1]) + "".join(t + "".join(added[n]) for n, t in enumerate(texts))
-        )
-        has_no_new_code = _code(statements_in(self._path, lines) or ()) == _code(
-            upstream.statements
-        )
-        if has_no_new_code and changes_code:
+        lines = self._with_additions(texts)
+        if changes_code and _code(_statements(self._path, lines)) == _code(upstream.statements):
+            # Upstream has the change but for comments, and its own stay.
             self.reasons = [each for each in self.reasons if each.why is Why.BESIDE_NEW_LINES]
             return split_lines("".join(each.text for each in upstream.statements))
-        if is_merged_within and any(map(self._is_made_by_both, patch.pairs)):
+        if any(map(self._is_made_by_both, kept)):
             raise Clash  # Upstream has a part of the change, so the rest may be its own variant.
         return lines
 
-    @property
-    def _path(self) -> str:
-        return [*self._base, *self._patch.statements][0].path
-
     def _is_made_by_both(self, index: int) -> bool:
-        now, wanted = self._upstream.form_of(index), self._patch.form_of(index)
-        return bool(now and wanted and self._base[index].key != now.key == wanted.key)
+        now, wanted = (side.statements[side.pairs[index]] for side in (self._upstream, self._patch))
+        return self._base[index].key != now.key == wanted.key
 
     def _merged(self, base: Statement, now: Statement, wanted: Statement | None) -> str:
-        if now.nodes and now.indent not in (base.indent, (wanted or base).indent):
+        if now.indent not in (base.indent, (wanted or base).indent):
             raise Clash
         if wanted is None:
-            if now.nodes and not _is_same(base, now):
+            if not _is_same(base, now):
                 self._comment_out(base, now)
             return ""
         if wanted.text in (base.text, now.text):
             return now.text
         if now.text == base.text or not base.nodes:
             return wanted.text
-        self._check_not_forked(base, now)
-        if (
-            wanted.comments == base.comments
-            and wanted.indent == now.indent
-            and _is_same(base, wanted)
-        ):
+        self._check_not_forked(base)
+        is_only_layout = wanted.comments == base.comments and _is_same(base, wanted)
+        if is_only_layout and wanted.indent == now.indent:
             self.reasons.append(Why.LAYOUT_DROPPED())
             return now.text
         self.reasons.append(Why.MERGED_WITHIN_STATEMENT())
@@ -114,7 +102,7 @@ class StatementMerge:
         self._requoted[quoting[0]] = quoting[0].text.replace(old, new, 1)
         self.reasons.append(Why.MERGED_WITHIN_STATEMENT())
 
-    def _check_not_forked(self, base: Statement, now: Statement) -> None:
+    def _check_not_forked(self, base: Statement) -> None:
         """A copy that one side makes of a statement would lack the other's change to it."""
         if any(likeness(base, each) for each in (*self._upstream.added(), *self._patch.added())):
             raise Clash
@@ -152,15 +140,25 @@ class StatementMerge:
                     raise Clash
         self.reasons += [Why.BESIDE_NEW_LINES()] * bool(theirs)
 
-    def _additions(self) -> dict[int, list[str]]:
-        """The patch's new statements, by the index of upstream's statement that they follow."""
-        patch, found = self._patch, defaultdict(list)
+    def _with_additions(self, texts: list[str]) -> list[str]:
+        """Put the patch's new statements among these texts of upstream's."""
+        patch, groups = self._patch, [[], *([text] for text in texts)]
         for after, before in pairwise([-1, *patch.pairs, len(self._base)]):
             at = max((now for n, now in self._upstream.pairs.items() if n < before), default=-1)
             for each in patch.added(after, before):
                 if each not in self._there_already:
-                    found[at].append(self._requoted.get(each, each.text))
-        return found
+                    groups[at + 1].append(self._requoted.get(each, each.text))
+        parts = list(filter(None, chain(*groups)))
+        if not all(part.endswith("\n") for part in parts[:-1]):
+            raise Clash
+        return split_lines("".join(parts))
+
+
+def _statements(path: str, lines: Sequence[str]) -> list[Statement]:
+    found = statements_in(path, lines)
+    if found is None:
+        raise Clash
+    return found
 
 
 def _code(statements: Statements) -> list[tuple[int, str]]:
@@ -188,7 +186,7 @@ def _is_unrelated(new: Statement, removed: Statements) -> bool:
     """Is upstream's new statement neither a part of the removed ones, nor their rewrite?"""
     if new.indent > removed[0].indent or is_continuation(new.text):
         return False
-    if _is_import(new) and all(map(_is_import, removed)):
+    if all(map(_is_import, [new, *removed])):
         return all(each.words[-1] not in new.words for each in removed)
     if any(likeness(new, each) or new.words[1:] == each.words[1:] != [] for each in removed):
         return False
@@ -221,12 +219,11 @@ def _merged_statement(base: Statement, now: Statement, wanted: Statement) -> str
         code = text_of(wanted.nodes)
     else:
         code = merged_tokens(base.nodes, now.nodes, wanted.nodes)
-        code = (
-            code if "'''" in code or '"""' in code else _shifted(code, wanted.indent - now.indent)
-        )
+        if not _LONG_QUOTES.search(code):
+            code = _shifted(code, wanted.indent - now.indent)
     old_end, end, own_end = (each.text[each.nodes[-1].end :] for each in (base, now, wanted))
     text = wanted.text[: wanted.indent] + code + (end if own_end == old_end else own_end)
-    found = statements_in(base.path, split_lines(text)) or ()
+    found = _statements(base.path, split_lines(text))
     if len(found) != 1 or set(wanted.comments) - {*base.comments, *found[0].comments}:
         raise Clash
     return text

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vpq.diff.align import common_length
 from vpq.merge.three_way.items import merged_list
 from vpq.merge.three_way.pairing import Clash, Pairs, paired
-from vpq.syntax.statements import Kind, Node, Nodes, key_of, text_of
+from vpq.syntax.statements import Kind, Node, Nodes, text_of
 from vpq.text import Span
 
 # Tokens that end one part of a statement and start the next.
@@ -40,8 +40,6 @@ class _Side(NamedTuple):
 
 
 def merged_tokens(base: Nodes, upstream_nodes: Nodes, patch_nodes: Nodes) -> str:
-    if key_of(patch_nodes) in (key_of(base), key_of(upstream_nodes)):
-        return text_of(upstream_nodes)
     if text_of(upstream_nodes) == text_of(base):
         return text_of(patch_nodes)
     upstream, patch = _Side.of(base, upstream_nodes), _Side.of(base, patch_nodes)
@@ -57,19 +55,13 @@ def merged_tokens(base: Nodes, upstream_nodes: Nodes, patch_nodes: Nodes) -> str
             if index not in upstream.pairs:
                 raise Clash
             now = upstream_nodes[upstream.pairs[index]]
-            text = _merged_inside(node, now, patch_nodes[patch.pairs[index]])
+            text = merged_list(node, now, patch_nodes[patch.pairs[index]], merged_tokens)
             replacements.append((now.start, now.end, text))
     source, done, parts = upstream_nodes[0].source, upstream_nodes[0].start, []
     for start, end, text in sorted(replacements):
         parts += [source[done:start], text]
         done = end
     return "".join([*parts, source[done : upstream_nodes[-1].end]])
-
-
-def _merged_inside(base: Node, upstream: Node, patch: Node) -> str:
-    if base.kind is Kind.STRING:
-        return merged_tokens(base.items[0], upstream.items[0], patch.items[0])
-    return merged_list(base, upstream, patch, merged_tokens)
 
 
 def _with_callees(nodes: Nodes) -> list[tuple[str, Node]]:
@@ -113,10 +105,7 @@ def _is_there(base: Nodes, edit: _Edit, patch: _Side, upstream: _Side) -> bool:
         return True
     for other in (each for each in upstream.edits if each.old.holds(edit.old)):
         found = upstream.keys(other)
-        rest = len(found) - len(wanted)
-        if found[: len(wanted)] == wanted and _are_apart(wanted, found[len(wanted) :]):
-            return True
-        if wanted and found[rest:] == wanted and _are_apart(found[:rest], wanted):
+        if found == wanted or _opens(wanted, found) or _opens(wanted[::-1], found[::-1]):
             return True
     return False
 
@@ -130,31 +119,38 @@ def _count(run: list[str], nodes: Nodes) -> int:
     return sum(keys[at : at + len(run)] == run for at in range(len(keys)))
 
 
-def _are_apart(left: list[str], right: list[str]) -> bool:
-    return not right or bool({*left[-1:], right[0]} & _SEPARATORS)
+def _opens(run: list[str], keys: list[str]) -> bool:
+    """Do the keys start with the run, and does a separator keep the rest apart from it?"""
+    size = len(run)
+    return keys[:size] == run != [] and not _SEPARATORS.isdisjoint(keys[size - 1 : size + 1])
 
 
 def _replacement(base: Nodes, edit: _Edit, patch: _Side, upstream: _Side) -> tuple[int, int, str]:
     """The characters of upstream's text that the edit replaces, and its own text for them."""
-    (start, stop), new = edit.old, patch.nodes[slice(*edit.new)]
-    at = start
-    for other in upstream.edits:
-        is_before = other.old.stop <= start and other.old != edit.old
-        if other.old.touches(edit.old):
-            _check_side_by_side(edit, patch.keys(edit), other, upstream.keys(other), is_before)
-        at += is_before * (other.new.size - other.old.size)
-    if any(_is_changed_inside(base, index, upstream) for index in range(start, stop)):
+    if any(_is_changed_inside(base, index, upstream) for index in range(*edit.old)):
         raise Clash
+    touching = [other for other in upstream.edits if other.old.touches(edit.old)]
+    for other in touching:
+        _check_side_by_side(
+            *sorted([(edit.old, patch.keys(edit)), (other.old, upstream.keys(other))])
+        )
+    earlier = (other for other in upstream.edits if other.old.stop <= edit.old.start)
+    at = edit.old.start + sum(other.new.size - other.old.size for other in earlier)
     left, right = (_space(upstream.nodes, n) for n in (at, at + edit.old.size))
-    source, own = upstream.nodes[0].source, patch.nodes[0].source
-    before, after = (source[slice(*each)] for each in (left, right))
-    own_before, own_after = (own[slice(*_space(patch.nodes, n))] for n in edit.new)
-    if not new:
-        return left.start, right.stop, (after or own_after) if at else before
-    if not edit.old.size:
-        is_attached = own_before and not own_after and stop < len(base)
-        before, after = "", "" if is_attached else after
-    return left.start, right.stop, (before or own_before) + text_of(new) + (after or own_after)
+    before, after = (upstream.nodes[0].source[slice(*each)] for each in (left, right))
+    own_before, own_after = (
+        patch.nodes[0].source[slice(*_space(patch.nodes, n))] for n in edit.new
+    )
+    is_beside_insertion = any(not other.old.size for other in touching)
+
+    def space(theirs: str, own: str) -> str:
+        """Upstream's line breaks stay, but tokens that the patch joins are joined."""
+        return max(theirs, own, key=len) if own or is_beside_insertion else ""
+
+    new = patch.nodes[slice(*edit.new)]
+    # An insertion has one space of upstream's for its two ends, and a deletion keeps just one.
+    text = space(before if edit.old.size else "", own_before) + text_of(new) if new else ""
+    return left.start, right.stop, text + space(after, own_after)
 
 
 def _space(nodes: Nodes, index: int) -> Span:
@@ -165,13 +161,10 @@ def _space(nodes: Nodes, index: int) -> Span:
     )
 
 
-def _check_side_by_side(
-    edit: _Edit, ours: list[str], other: _Edit, theirs: list[str], is_before: bool
-) -> None:
-    """Edits may touch only if one of them is an insertion that a separator keeps apart."""
-    first, second = (other, edit) if is_before else (edit, other)
-    left, right = (theirs, ours) if is_before else (ours, theirs)
-    if first.old.stop != second.old.start or first.old == second.old:
+def _check_side_by_side(first: tuple[Span, list[str]], second: tuple[Span, list[str]]) -> None:
+    """Two edits, each with its new keys, may touch only if a separator keeps them apart."""
+    (one, left), (other, right) = first, second
+    if one.stop != other.start or one == other:
         raise Clash
-    if (right[0] if first.old.size and right else "".join(left[-1:])) not in _SEPARATORS:
+    if _SEPARATORS.isdisjoint(right[:1] if one.size else left[-1:]):
         raise Clash
