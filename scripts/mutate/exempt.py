@@ -10,6 +10,7 @@ EXEMPT = {
         "conform.conformed: never not is_crlf and '\\r' not in text and text.isascii()",
         "exact._admitted: never not matches",
         "file.locate_hunks: drop has_drifted",
+        "files._fitness: drop self.path",
         "files._holding: always name not in self._files_by_name",
         "files.follow_renamed: always result.is_conflict",
         "files.followed_to_other_files: never not doubtful",

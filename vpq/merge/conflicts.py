@@ -58,6 +58,7 @@ def with_conflicts_marked(
     for sides, result in sorted(found.items(), key=lambda each: each[0].line):
         span = Span(max(sides.line, done), max(sides.span.stop, done))
         if span.start == len(file.lines) > done and not file.lines[-1].endswith("\n"):
+            # A mark can't follow a line that has no end, so that line joins the region.
             sides, span = _with_line_above(sides, file.lines[-1]), Span(span.start - 1, span.stop)
         # What other hunks do inside the region becomes a part of upstream's side.
         inside = sorted(_overlapping(span, splices), key=_place)
@@ -124,6 +125,7 @@ def _near(file: IndexedFile, query: HunkQuery, line: int | None) -> _Comparison:
         return _Comparison(old, edits, Alignment([Splice(0, len(old), [])]), len(file.lines))
     start = min(max(line - NEAR_LINES, 0), len(file.lines))
     splices = splices_between(old, file.lines[start : line + len(old) + REACH])
+    # The lines that are compared reach past both ends of the hunk, and those are no difference.
     if splices and splices[-1].end == len(old):
         last = splices.pop()
         splices += [last._replace(lines=last.lines[: last.span.size])] * bool(last.span.size)
@@ -136,6 +138,7 @@ def _near(file: IndexedFile, query: HunkQuery, line: int | None) -> _Comparison:
 
 
 def _trimmed(sides: Sides) -> Sides:
+    """Leave out the lines that all three sides start or end with."""
     upstream, base, patch = map(tuple, sides[:3])
     line = sides.line
     while upstream and upstream[:1] == base[:1] == patch[:1]:

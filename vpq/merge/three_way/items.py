@@ -73,6 +73,8 @@ def _has_position(owner: Node, item: Nodes) -> bool:
 
 
 def _check_positions(base: Node, upstream: Node, theirs: Pairs, patch: Node, ours: Pairs) -> None:
+    """If upstream has shifted the positions, the patch may shift them only in the same way."""
+
     def shifts(side: Node, pairs: Pairs) -> set[str]:
         added = (item for _, item in _added(side, pairs) if _has_position(side, item))
         gone = (item for n, item in enumerate(base.items) if n not in pairs)
@@ -95,6 +97,7 @@ def _has_item(upstream: Node, pairs: Pairs, item: Nodes) -> bool:
 
 
 def _before_keywords(owner: Node, item: Nodes, at: int) -> int:
+    """A positional argument can't follow a keyword."""
     keywords = (n for n, each in enumerate(owner.items[:at]) if _name(each))
     return next(keywords, at) if owner.kind is Kind.ARGUMENTS and not _name(item) else at
 

@@ -20,6 +20,7 @@ _FIELDS = (ast.Assign, ast.AnnAssign)
 
 
 def placed_by_scope(file: IndexedFile, base: PlaceInBase, edit: EditQuery) -> Part | None:
+    """None unless the edit only adds such members, to a module or a class."""
     lines, names = _without_blank_ends(edit.new.lines), edit.scope.names
     new = parse_or_none(encode(textwrap.dedent("".join(lines))))
     module = parse_or_none(encode("".join(file.lines))) if is_python(file.path) else None
@@ -28,11 +29,13 @@ def placed_by_scope(file: IndexedFile, base: PlaceInBase, edit: EditQuery) -> Pa
         return None
     reasons = (Why.PLACED_BY_SCOPE(),)
     if not bound_names(new).isdisjoint(bound_names(owner)):
+        # Upstream has the name, so the member is either present or in conflict.
         found = (
             s for s in file.find_at_any_indent(lines) if file.scope_at(s.start, edit.depth) == names
         )
         return next((Part(span, names, (), reasons) for span in found), None)
     if all(isinstance(node, DEFINITIONS) for node in new.body):
+        # It goes after the last whole statement above its old place.
         at = base.span.start + edit.start
         alignment = next(alignments(base.file, file, names))
         aligned = alignment.upstream(alignment.widened(Span(at, at))).stop

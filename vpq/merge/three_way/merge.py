@@ -126,6 +126,7 @@ def _is_reindented_there(edit: EditQuery, upstream: Sequence[str]) -> bool:
 
 
 def _whole_statements(file: IndexedFile, edits: list[Span], span: Span) -> Span:
+    """Grow a span over the edits that it touches, and then to the ends of its statements."""
     span = Span.around([span, *filter(span.touches, edits)])
     starts = [*file.statement_starts, len(file.lines)]
     return Span(

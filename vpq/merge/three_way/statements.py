@@ -20,6 +20,8 @@ _LONG_QUOTES = re.compile("'{3}|\"{3}")
 
 
 class _Side(NamedTuple):
+    """Upstream's statements or the patch's, and which of the base's each one was."""
+
     statements: Statements
     pairs: Pairs
 
@@ -75,6 +77,7 @@ class StatementMerge:
         return self._base[index].key != now.key == wanted.key
 
     def _merged(self, base: Statement, now: Statement, wanted: Statement | None) -> str:
+        """The text of a statement that upstream has kept. `wanted` is None if the patch has not."""
         if now.indent not in (base.indent, (wanted or base).indent):
             raise Clash
         if wanted is None:
@@ -116,13 +119,13 @@ class StatementMerge:
         )
         removed = [base[n] for n in inside if n not in patch.pairs]
         if any(not _is_same(base[n], each) for n in inside if (each := patch.form_of(n))):
-            raise Clash
+            raise Clash  # The patch changes what upstream has removed.
         is_removed_already = not any(n in upstream.pairs for n in inside)
         is_reindented = any(_is_reindented(base, patch, n) for n in (after, before))
         if ours and is_removed_already and _holds_run(theirs, ours):
             self._there_already += patch.added(after, before)
         elif (theirs and (ours or is_reindented)) or (ours and set(inside) - {*upstream.pairs}):
-            raise Clash
+            raise Clash  # Nothing shows how the new statements fit with the other side's change.
         elif removed:
             self._check_not_rewritten(removed, theirs, (after, before))
 
@@ -166,6 +169,7 @@ def _code(statements: Statements) -> list[tuple[int, str]]:
 
 
 def _prose(statements: Statements) -> list[str]:
+    """The comments and blank lines, and where they stand among the code."""
     return ["" if each.nodes else each.text for each in statements]
 
 
@@ -188,7 +192,7 @@ def _is_unrelated(new: Statement, removed: Statements) -> bool:
         return False
     if all(map(_is_import, [new, *removed])):
         return all(each.words[-1] not in new.words for each in removed)
-    if any(likeness(new, each) or new.words[1:] == each.words[1:] != [] for each in removed):
+    if any(new.words[1:] == each.words[1:] != [] for each in removed):
         return False
     if target := _target(new):
         return target not in map(_target, removed)

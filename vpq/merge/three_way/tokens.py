@@ -40,6 +40,7 @@ class _Side(NamedTuple):
 
 
 def merged_tokens(base: Nodes, upstream_nodes: Nodes, patch_nodes: Nodes) -> str:
+    """Upstream's text with the patch's change. Raises a Clash if that is in doubt."""
     if text_of(upstream_nodes) == text_of(base):
         return text_of(patch_nodes)
     upstream, patch = _Side.of(base, upstream_nodes), _Side.of(base, patch_nodes)
@@ -82,6 +83,7 @@ def _likeness(old: tuple[str, Node], new: tuple[str, Node]) -> int:
 
 
 def _bracket(node: Node) -> str:
+    """The closing bracket or quote. Imported names are the same list with brackets or without."""
     return "" if node.kind is Kind.IMPORTED else node.key[-1]
 
 
