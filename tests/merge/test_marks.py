@@ -4,7 +4,7 @@ import re
 import subprocess
 from itertools import product
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.merge.helpers import MODES, PATH, diff
@@ -84,6 +84,7 @@ def test_upstreams_side_gives_its_file_with_the_clean_edits(plan, layout, mode, 
 
 @seeded
 @given(plans, layouts, modes, contexts)
+@example([*[("keep", "keep")] * 3, ("keep", "insert"), ("keep", "delete")], ("\n", False), "git", 1)
 def test_the_patchs_side_loses_and_doubles_no_line(plan, layout, mode, context):
     old, new, tree = versions(plan, layout)
     lines = stripped(taken(merged(old, new, tree, mode, context), "patch").splitlines())

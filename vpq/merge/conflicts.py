@@ -124,7 +124,8 @@ def _near(file: IndexedFile, query: HunkQuery, line: int | None) -> _Comparison:
     if line is None:
         return _Comparison(old, edits, Alignment([Splice(0, len(old), [])]), len(file.lines))
     start = min(max(line - NEAR_LINES, 0), len(file.lines))
-    splices = splices_between(old, file.lines[start : line + len(old) + REACH])
+    near = file.lines[start : line + len(old) + REACH]
+    splices = splices_between(*([x.rstrip("\r\n") for x in lines] for lines in (old, near)))
     # The lines that are compared reach past both ends of the hunk, and those are no difference.
     if splices and splices[-1].end == len(old):
         last = splices.pop()

@@ -39,7 +39,7 @@ class Why(Enum):
     ORDER_MATTERS = "upstream has also added to this list, in which position has meaning"
     OTHER_CHAIN = "its clause would join another `if` or `try`"
     FORKED = "upstream has forked the line that it changes, and has the other arm at line {}"
-    NAME_TAKEN = "upstream has added {} to this list too"
+    ITEM_CLASHES = "upstream has its own {} in this list"
     LOOSE_END = "the command that it continues has more lines now"
     JOINS_LINES = "a line with no line end would run into the next"
     NOT_STRICT = "it fits only inexactly, which --strict forbids"

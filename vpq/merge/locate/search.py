@@ -16,7 +16,7 @@ from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.query import EditQuery, HunkQuery
 from vpq.merge.locate.scope import ExpectedScope
 from vpq.merge.locate.score import Candidate
-from vpq.merge.locate.surroundings import check_names_are_free, check_not_forked, check_surroundings
+from vpq.merge.locate.surroundings import check_not_forked, check_surroundings
 from vpq.merge.reasons import NoPlace, Reason, Why
 from vpq.merge.reindent import reindented
 from vpq.merge.result import HunkResult, Part, Status
@@ -31,7 +31,7 @@ _Placed = list[tuple[list[EditQuery], Part]]
 # The refusals that the merge may overrule, by writing and by calling the change present. It sees
 # only the edit's own place, so a search that has seen the lines somewhere else knows better.
 _NOT_FOUND = {Why.LINES_MISSING, Why.CONTEXT_MISSING, Why.UNEVEN_NEIGHBOURS}
-_NOT_ALL_THERE = {Why.PARTLY_ADDED, Why.PARTLY_REMOVED, Why.ONLY_NEW_LINES, Why.NAME_TAKEN}
+_NOT_ALL_THERE = {Why.PARTLY_ADDED, Why.PARTLY_REMOVED, Why.ONLY_NEW_LINES, Why.ITEM_CLASHES}
 
 
 def search(file: IndexedFile, query: HunkQuery) -> HunkResult:
@@ -172,7 +172,7 @@ def _search_for_edits(
 
 def _part_for(file: IndexedFile, edit: EditQuery) -> Part:
     place = _locate_edit(file, edit)
-    check_surroundings(file, edit, place.span, place.indent_change)
+    check_surroundings(file, edit, place)
     splices = () if place.is_present else (_splice(file, edit, place),)
     return Part(place.span, place.scope, splices, tuple(_differences(edit, place)))
 
@@ -205,7 +205,6 @@ def _check_still_together(placed: _Placed) -> None:
 
 
 def _splice(file: IndexedFile, edit: EditQuery, place: Candidate) -> Splice:
-    check_names_are_free(file, edit, place.span, place.indent_change)
     added = reindented(file, place.span, edit.new.lines, place.indent_change)
     start, stop = place.span
     joined = [*file.lines[max(start - 1, 0) : start], *added, *file.lines[stop : stop + 1]]

@@ -8,6 +8,7 @@ from itertools import takewhile
 from vpq.diff.align import common_length
 from vpq.merge.locate.indexed import IndexedFile
 from vpq.merge.locate.query import EditQuery, Excerpt
+from vpq.merge.locate.score import Candidate
 from vpq.merge.reasons import NoPlace, Why
 from vpq.merge.thresholds import ENOUGH_IN_KNOWN_SCOPE, REACH, SAME_STATEMENT_SHARE
 from vpq.syntax.lines import is_comment, line_key, nonblank
@@ -16,11 +17,12 @@ from vpq.text import Span, indent_of
 
 _CLAUSE = re.compile(r"\s*(?:elif|else|except|finally)\b.*[:(]\s*(?:#.*)?$")
 _NEXT_ARM = re.compile(r"(?:[\s}]*|#)(?:else|elif|elseif|except|case)\b")
-# A keyword argument, or an entry of a dict.
-_NAMED_ITEM = re.compile(r"""\s*(\w+(?==[^=])|["'][^"']*["'](?=:))""")
+# A keyword argument, an entry of a dict, or a name or string that is an item by itself.
+_NAMED_ITEM = re.compile(r"""\s*(\w+(?==[^=]|,\s*$)|["'][^"']*["'](?=:|,\s*$))""")
 
 
-def check_surroundings(file: IndexedFile, edit: EditQuery, span: Span, indent_change: int) -> None:
+def check_surroundings(file: IndexedFile, edit: EditQuery, place: Candidate) -> None:
+    span, indent_change = place.span, place.indent_change
     now = Excerpt.at(file.lines, span)
     if indent_change and _joins_another_chain(edit, now, indent_change):
         raise NoPlace(Why.OTHER_CHAIN())
@@ -28,6 +30,7 @@ def check_surroundings(file: IndexedFile, edit: EditQuery, span: Span, indent_ch
         check_not_forked(file, edit, span)
     if _leaves_a_loose_end(edit.new, now):
         raise NoPlace(Why.LOOSE_END())
+    _check_item_names(file, edit, place)
 
 
 def check_not_forked(file: IndexedFile, edit: EditQuery, span: Span) -> None:
@@ -35,14 +38,16 @@ def check_not_forked(file: IndexedFile, edit: EditQuery, span: Span) -> None:
         raise NoPlace(Why.FORKED(fork))
 
 
-def check_names_are_free(file: IndexedFile, edit: EditQuery, span: Span, change: int) -> None:
-    """Of two values for one key, a dict would silently keep the last."""
-    depth = first_depth(edit.new.lines) or 0
-    now = _siblings(Excerpt.at(file.lines, span), depth + change)
-    staying = [line for line in now if line_key(line) not in edit.hunk.changed.removed]
-    added = _item_names([line for line in edit.new.lines if indent_of(line) == depth])
-    if taken := added & _item_names(staying) - _item_names(_siblings(edit.new, depth)):
-        raise NoPlace(Why.NAME_TAKEN(min(taken)))
+def _check_item_names(file: IndexedFile, edit: EditQuery, place: Candidate) -> None:
+    """The list must lack the names that the edit is to add, or that it seems to have removed."""
+    absent, changed = edit.side(not place.is_present), edit.hunk.changed
+    depth = first_depth(absent.lines) or 0
+    names = _item_names([line for line in absent.lines if indent_of(line) == depth])
+    moved = changed.added if place.is_present else changed.removed
+    now = _siblings(Excerpt.at(file.lines, place.span), depth + place.indent_change)
+    new = _item_names([line for line in now if line_key(line) not in moved])
+    if found := names & new - _item_names(_siblings(absent, depth)):
+        raise NoPlace(Why.ITEM_CLASHES(min(found)))
 
 
 def _siblings(excerpt: Excerpt, depth: int) -> list[str]:
