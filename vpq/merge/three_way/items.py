@@ -21,6 +21,7 @@ def merged_list(
     likeness = partial(_likeness, base)
     theirs, ours = (paired(base.items, side.items, key_of, likeness) for side in (upstream, patch))
     _check_positions(base, upstream, theirs, patch, ours)
+    _check_same_subject(base, upstream, theirs, patch, ours)
     # For each item of upstream's, and for the end: the new items before it, and its own text.
     before: list[list[str]] = [[] for _ in range(len(upstream.items) + 1)]
     texts: list[str | None] = list(map(text_of, upstream.items))
@@ -84,6 +85,20 @@ def _check_positions(base: Node, upstream: Node, theirs: Pairs, patch: Node, our
     if made and not wanted <= made:
         # Parameters may well be given by keyword, so there it is only a doubt.
         raise Clash if base.kind is Kind.PARAMETERS else OrderMatters
+
+
+def _check_same_subject(
+    base: Node, upstream: Node, theirs: Pairs, patch: Node, ours: Pairs
+) -> None:
+    """A string among positional arguments, such as a key or a unit, says what the others mean."""
+
+    def changed(side: Node, pairs: Pairs) -> set[int]:
+        kept = (n for n in pairs if _has_position(base, base.items[n]))
+        return {n for n in kept if key_of(base.items[n]) != key_of(side.items[pairs[n]])}
+
+    strings = {n for n in changed(upstream, theirs) if base.items[n][0].kind is Kind.STRING}
+    if strings and changed(patch, ours) - strings:
+        raise Clash
 
 
 def _has_item(upstream: Node, pairs: Pairs, item: Nodes) -> bool:

@@ -12,7 +12,9 @@ from vpq.text import Span
 # Tokens that end one part of a statement and start the next.
 _SEPARATORS = {"(", ")", ";", "&&", "||", "and", "or"}
 # If each side adds another of these, their precedence decides what the result means.
-_OPERATORS = {"and", "or", "if", "not", "&&", "||", "&", "|", "+", "-", "*", "/"}
+_OPERATORS = {"and", "or", "if", "not", "&&", "||", "&", "|", "+", "-", "*", "/", ","}
+# A side that changes one of these may have turned the condition round.
+_TESTS = {"not", "!", "==", "!=", "<", "<=", ">", ">="}
 
 
 class _Edit(NamedTuple):
@@ -38,6 +40,10 @@ class _Side(NamedTuple):
     def operators(self, edits: list[_Edit]) -> set[str]:
         return {key for edit in edits for key in self.keys(edit)} & _OPERATORS
 
+    def changes_a_test(self, base: Nodes) -> bool:
+        old = (node.key for edit in self.edits for node in base[slice(*edit.old)])
+        return not _TESTS.isdisjoint([*old, *(k for edit in self.edits for k in self.keys(edit))])
+
 
 def merged_tokens(base: Nodes, upstream_nodes: Nodes, patch_nodes: Nodes) -> str:
     """Upstream's text with the patch's change. Raises a Clash if that is in doubt."""
@@ -48,7 +54,9 @@ def merged_tokens(base: Nodes, upstream_nodes: Nodes, patch_nodes: Nodes) -> str
     if 0 < len(wanted) < len(patch.edits):
         raise Clash  # Upstream has a part of the change, so the rest may be its own variant.
     ours, theirs = patch.operators(wanted), upstream.operators(upstream.edits)
-    if ours and theirs and ours != theirs:
+    if "," in ours & theirs:
+        raise Clash  # Both lengthen a tuple that has no brackets.
+    if ours and (theirs not in (ours, set()) or upstream.changes_a_test(base)):
         raise Clash
     replacements = [_replacement(base, edit, patch, upstream) for edit in wanted]
     for index, node in enumerate(base):
