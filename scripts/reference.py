@@ -26,7 +26,7 @@ Results go to standard output; notes, warnings and errors go to standard error.
 
 ## Shared options
 
-These follow the command. `checkout` takes only the last three.
+These follow the command. `checkout` takes only the last four.
 [Choosing a tree and a series](workflow.md#choosing-a-tree-and-a-series) gives their defaults,
 variables and `pyproject.toml` keys.
 """

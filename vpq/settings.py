@@ -58,6 +58,8 @@ class Settings(NamedTuple):
     package_name: str | None = None
     # Its profile, which vpq works out.
     package: Package = VLLM
+    # `with_guards` then stand in place of those that a tree was pushed with.
+    only_these_guards: bool = False
 
     @property
     def layers(self) -> list["Settings"]:
@@ -76,7 +78,8 @@ class Settings(NamedTuple):
         return user_folder("cache", "give --cache-dir, or set HOME")
 
     def guards(self, remembered: Iterable[str] = ()) -> tuple[str, ...]:
-        return tuple(sorted({*remembered, *self.with_guards} - set(self.without_guards)))
+        kept = () if self.only_these_guards else remembered
+        return tuple(sorted({*kept, *self.with_guards} - set(self.without_guards)))
 
     def with_defaults(self) -> "Settings":
         """Fill in what was not given from the environment and the nearest `pyproject.toml`."""
@@ -86,7 +89,7 @@ class Settings(NamedTuple):
             chosen = [key for key in _TREE_KEYS if layer.get(key)]
             if len(chosen) > 1 and (layer is given or not result.names_a_tree):
                 raise InputError(f"both {chosen[0]} and {chosen[1]} are set", "give one of them")
-            skipped = _TREE_KEYS if result.names_a_tree else ()
+            skipped = _TREE_KEYS * result.names_a_tree + ("with",) * self.only_these_guards
             unset = (k for k in layer if k not in skipped and not getattr(result, _FIELDS[k]))
             result = result._replace(**{_FIELDS[key]: layer[key] for key in unset})
             if isinstance(listed := result.series, tuple | list):

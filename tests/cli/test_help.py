@@ -21,7 +21,7 @@ PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_an_example(vpq, name):
     assert f"vpq {name}" in vpq(name, "--help").out.partition("Example:")[2]
-    assert f"  {name} " in vpq("--help").out
+    assert name in vpq("--help").out.partition("Use a series")[2].split()
 
 
 def test_the_reference_is_current():

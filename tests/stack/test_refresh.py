@@ -113,8 +113,8 @@ def test_refresh_of_a_lower_patch(project):
     replace_in(project.engine, "finished a step", "did a step")
     project("refresh", "a")
     assert "did a step" in project.patch("a") and "9001" not in project.patch("a")
-    replace_in(project.envs, "60", "61")
-    assert "b.patch changes it later" in project("refresh", "a", code=1).err
+    replace_in(project.envs, "9001", "9002")
+    assert "depends on b.patch" in project("refresh", "a", code=1).err
 
 
 def test_pop_refuses_to_leave_an_unannounced_edit(project):

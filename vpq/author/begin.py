@@ -1,5 +1,7 @@
 """Starting a new patch on top of the stack, and getting the tree ready to be edited."""
 
+import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
@@ -9,7 +11,7 @@ from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile, stored
 from vpq.stack.plan import Plan, rules_for
 from vpq.stack.stack import Entry, Stack
-from vpq.stack.survey import check_resolved, unchanged_height
+from vpq.stack.survey import check_resolved
 from vpq.store.snapshot import linked_files, take_snapshot
 from vpq.store.store import Store
 from vpq.text import encode
@@ -31,9 +33,7 @@ def prepare_new_patch(
         check_resolved(stack)
         if not wants_edits:
             store.check_not_edited()
-            if unchanged_height(stack, [], patches) < len(stack.entries):
-                hint = "`vpq push -a` brings the tree in line with the series"
-                raise Refusal("the pushed patches are no longer those of the series", hint)
+            store.check_follows(stack, patches)
     # A push that finds nothing to do records nothing, and the new patch belongs above those.
     plan = Plan(patches, rules_for(series))
     for patch in () if stack.entries else patches:
@@ -78,6 +78,19 @@ def height_to_edit(store: Store, name: str | None) -> int:
             "`vpq pop` goes to the patch below, and `vpq new NAME` starts another",
         )
     return height
+
+
+def check_not_changed_above(stack: Stack, height: int, paths: Iterable[str]) -> None:
+    above = stack.changed_above(height)
+    if path := next((each for each in paths if each in above), None):
+        name = stack.names[height]
+        hint = f"`vpq pop {shlex.quote(name)}` makes that the top patch"
+        raise Refusal(f"{above[path]} changes {path} after {name}", hint)
+
+
+def open_for_editing(store: Store, series: Path | None) -> None:
+    snapshot = snapshot_for_editing(store.tree, series)
+    store.save(store.stack._replace(is_open=True), snapshot=snapshot)
 
 
 def warn_of_earlier_edits(store: Store, stack: Stack, series: Path | None) -> None:

@@ -1,12 +1,16 @@
 """Taking the edits in a tree into a patch on its stack."""
 
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from vpq.author.begin import check_not_changed_above
 from vpq.diff.model import Patch
 from vpq.diff.render import render_patch
+from vpq.diff.stat import with_diffstat
 from vpq.errors import Refusal, some
 from vpq.report.outcome import APPLIED, Outcome
+from vpq.series.folder import Writes
 from vpq.series.patchfile import PatchFile, stored
 from vpq.settings import Listener
 from vpq.source import Files, Overlay, Source
@@ -16,6 +20,7 @@ from vpq.stack.plan import evaluate_single
 from vpq.stack.regenerate import check_no_marks, check_nothing_vanishes, regenerate
 from vpq.stack.select import select
 from vpq.stack.stack import Entry, Stack
+from vpq.store.store import Store
 from vpq.tree.files import Tree
 
 
@@ -29,7 +34,9 @@ class Draft(NamedTuple):
     after: Files
     edited: list[str]
 
-    def rewritten_stack(self, listener: Listener, may_drop: bool = False) -> Stack:
+    def rewritten_stack(
+        self, listener: Listener, may_drop: bool = False, diffstat: bool = False
+    ) -> Stack:
         """The stack with the patch rewritten. Unless `may_drop`, it must keep all its parts."""
         patch, before, after = self.patch, self.before, self.after
         check_no_marks(before, after, "run `vpq refresh` again")
@@ -46,7 +53,8 @@ class Draft(NamedTuple):
             )
         check_headers(patch, Patch("", files), before, Overlay(before, after), listener)
         left_out = earlier.left_out if earlier else ()
-        data = stored(patch.name, render_patch(Patch(patch.header, (*files, *left_out))))
+        header = with_diffstat(patch.header, (*files, *left_out)) if diffstat else patch.header
+        data = stored(patch.name, render_patch(Patch(header, (*files, *left_out))))
         paths = tuple(sorted(path for file in files for path in file.paths))
         skipped = tuple(file.path for file in left_out)
         outcome = Outcome(patch.name, APPLIED, "", patch.headers.optional, paths, skipped)
@@ -64,20 +72,37 @@ def draft_at(
     if excluded := [path for path in edited if patch.headers.excludes(path)]:
         listener.warn(f"left out by the Exclude header: {some(excluded)}")
         edited = [path for path in edited if path not in excluded]
-    above = {path: entry.name for entry in stack.entries[height + 1 :] for path in entry.changes}
-    for path in edited:
-        if path in above:
-            hint = f"`vpq refresh {shlex.quote(above[path])}` puts the edit there"
-            raise Refusal(f"{path} was edited, but {above[path]} changes it later", hint)
+    check_not_changed_above(stack, height, edited)
+    above = stack.changed_above(height)
     stack = stack.with_originals({path: unheld.get(path) for path in edited})
     after = stack.files_at(height + 1, stack.entries[height].changes)
-    after |= {path: tree.read(path) for path in (*edited, *after) if path not in above}
+    after |= {path: stack.top.read(path) for path in (*edited, *after) if path not in above}
+    warn_of_links(tree, [path for path in edited if path not in stack.top.changes], listener)
+    return Draft(stack, height, patch, stack.at(height), after, edited)
+
+
+def refreshed_in_place(
+    store: Store, stack: Stack, pushed: Sequence[Outcome]
+) -> tuple[Stack, Writes]:
+    """Rewrite those of the pushed patches that fit inexactly, or on other lines."""
+    series, rewritten = store.series_to_edit(), {}
+    for name in (each.name for each in pushed if each.state == APPLIED and each.hunks):
+        series.check_writable(any_folder=False, name=name)
+        height = stack.names.index(name)
+        after = stack.files_at(height + 1, stack.entries[height].changes)
+        draft = Draft(stack, height, series.patch(name), stack.at(height), after, [])
+        stack = draft.rewritten_stack(store.listener)
+        rewritten[name] = stack.entries[height].data
+        store.listener.note(f"refreshed {name}")
+    return stack, series.rewrites(rewritten)
+
+
+def warn_of_links(tree: Tree, edited: list[str], listener: Listener) -> None:
     if shared := [path for path in edited if tree.is_shared(path)]:
         listener.warn(
             f"{some(shared)} was edited through a link, so uv's cache has the edit too: "
             f"run `uv cache clean {tree.package.distribution}`, and `vpq edit` before the next edit"
         )
-    return Draft(stack, height, patch, stack.at(height), after, edited)
 
 
 def check_headers(

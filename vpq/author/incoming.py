@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,8 @@ from vpq.diff.parse import parse_mails
 from vpq.errors import InputError, some
 from vpq.paths import is_junk
 from vpq.series.choose import choose_series, series_root
-from vpq.series.folder import PATCH_SUFFIXES, Series
-from vpq.series.headers import quoted
+from vpq.series.folder import PATCH_SUFFIXES, Series, stem_of
+from vpq.series.headers import as_word
 from vpq.series.order import ORDER_FILE, Listing
 from vpq.series.patchfile import read_patch_bytes
 from vpq.series.source import SOURCE_FILE
@@ -78,23 +79,26 @@ def _in_folder(folder: Path, listener: Listener) -> Iterator[Incoming]:
         )
     if not listings and not (folder / ORDER_FILE).is_file():
         raise InputError(f"{folder} has no .patch or .diff files", "name the files themselves")
+    # Patches keep their sub-folders only where they would otherwise share a name.
+    counts = Counter(Path(listing.name).name for listing in listings)
     for listing in listings:
-        data = read_patch_bytes(folder / listing.name)
-        yield Incoming(listing._replace(name=Path(listing.name).name), data)
+        parts = [part for part in Path(listing.name).parts if part not in ("..", "/")]
+        name = "/".join(parts if counts[Path(listing.name).name] > 1 else parts[-1:])
+        yield Incoming(listing._replace(name=name), read_patch_bytes(folder / listing.name))
 
 
 def one_per_mail(incoming: Incoming, options: ReadOptions) -> Iterator[Incoming]:
     listing = incoming.listing
     strip = listing.strip if options.strip is None else options.strip
     listing = listing._replace(strip=strip, reverse=listing.reverse != options.reverse)
-    fields = (*incoming.fields, *(("Exclude", _as_word(glob)) for glob in options.exclude))
+    fields = (*incoming.fields, *(("Exclude", as_word(glob)) for glob in options.exclude))
     mails = parse_mails(incoming.data, listing.name)
     if len(mails) == 1:
         yield Incoming(listing, incoming.data, fields)
         return
     for number, mail in enumerate(mails, 1):
         subject = re.search(r"(?m)^Subject: *(?:\[.*?\])?(.*)", mail.header)
-        name = f"{_stem(listing.name)}-{number:02}-{slug(subject[1] if subject else '')}"
+        name = f"{stem_of(listing.name)}-{number:02}-{slug(subject[1] if subject else '')}"
         yield Incoming(listing._replace(name=name.rstrip("-")), incoming.data, fields, mail)
 
 
@@ -102,14 +106,6 @@ def slug(subject: str) -> str:
     return "-".join(re.findall(r"[a-z0-9_]+", subject.lower()))[:50].rstrip("-")
 
 
-def _as_word(glob: str) -> str:
-    return glob if re.fullmatch(r"[^\s'\"\\]+", glob) else quoted(glob)
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"(?i)(\.(patch|diff|mbox|eml|txt|md|gz))+$", "", name)
-
-
 def plain_name(name: str) -> str:
-    name = "-".join(name.removesuffix(".gz").split())
-    return name if name.endswith(PATCH_SUFFIXES) else f"{_stem(name)}.patch"
+    name = "-".join(re.sub(r"\.(gz|bz2|xz)$", "", name).split())
+    return name if name.endswith(PATCH_SUFFIXES) else f"{stem_of(name)}.patch"

@@ -1,7 +1,6 @@
 """Choosing what a patch is carried onto: the target, with the right patches below it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
 
 from vpq.carry.step import Step
 from vpq.carry.target import RebaseTarget
@@ -11,6 +10,7 @@ from vpq.merge.follow.by_hand import Moves
 from vpq.merge.reasons import Why
 from vpq.merge.result import Status
 from vpq.merge.transplant import transplant
+from vpq.series.order import settings_near
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
 from vpq.stack.evaluate import Checks, Rules
@@ -19,8 +19,6 @@ from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.review import Review
 from vpq.stack.select import select
 from vpq.stack.stack import Stack
-
-_MOST_SETTINGS = 64
 
 Guards = frozenset[str]
 
@@ -108,7 +106,5 @@ def _other_settings(step: Step, guards: Guards, carried: Sequence[PatchFile]) ->
     """Those that turn off a patch which changes the same files, the nearest first."""
     paths = set(step.result.depends_on)
     near = {entry.name for entry in step.below.entries if not paths.isdisjoint(entry.changes)}
-    names = sorted({name for p in carried if p.name in near for _, name in p.listing.guards})
-    toggled = (each for size in range(len(names)) for each in combinations(names, size + 1))
-    settings = (guards.symmetric_difference(each) for each in islice(toggled, _MOST_SETTINGS))
-    return filter(step.patch.listing.is_enabled, settings)
+    names = {name for p in carried if p.name in near for _, name in p.listing.guards}
+    return filter(step.patch.listing.is_enabled, settings_near(guards, names))

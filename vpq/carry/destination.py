@@ -39,7 +39,7 @@ def with_one_more(
     name = new.outcome.name
     others = [patch for patch in destination.patches if patch.name != name]
     own, files = _carried(source.order, [new], [patch.name for patch in others])
-    line, _ = own.lines[source.order.line_of(name)]
+    line = own.text_of(own.names[source.order.names.index(name)])
     order = destination.order.without(name) if name in destination.names else destination.order
     model = destination.names if name in destination.names else source.names
     earlier = (each for each in model[: model.index(name)][::-1] if each in order.names)
@@ -53,9 +53,9 @@ def with_one_more(
 
     in_place, last = result([*others[:at], patch, *others[at:]]), result([*others, patch])
     if in_place == last or in_place[0] < last[0]:
-        order, failed = order.inserted_after(after, line.rstrip("\r\n")), in_place[0]
+        order, failed = order.inserted_after(after, line), in_place[0]
     else:
-        order, failed = order.appended(line.rstrip("\r\n")), last[0]
+        order, failed = order.appended(line), last[0]
     writes = destination.order_write(order)
     for path, file in files.items():
         writes |= destination.patch_write(path, file.data)

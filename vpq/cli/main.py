@@ -14,6 +14,8 @@ from vpq.cli import terminal
 from vpq.cli.options import SHARED_OPTIONS
 from vpq.errors import InputError, VpqError, explained
 
+# These commands get only their names in the help.
+_AS_IN_QUILT = "As in quilt"
 # Each section of the help, with the module that each of its commands is in.
 SECTIONS = {
     "Use a series": {
@@ -23,12 +25,14 @@ SECTIONS = {
         "checkout": "checkout",
     },
     "Write patches": {
-        **dict.fromkeys(("new", "edit", "add", "refresh", "diff"), "author"),
+        **dict.fromkeys(("new", "edit", "refresh", "diff"), "author"),
+        "header": "manage",
         **dict.fromkeys(("import", "capture"), "importing"),
     },
-    "Look and rearrange": {
-        **dict.fromkeys(("series", "applied", "unapplied", "top"), "listing"),
-        **dict.fromkeys(("files", "header", "rename", "delete"), "manage"),
+    "Rearrange and find": {
+        **dict.fromkeys(("move", "fold", "split"), "rearrange"),
+        **dict.fromkeys(("rename", "delete"), "manage"),
+        **dict.fromkeys(("annotate", "bisect"), "find"),
     },
     "Upgrade": {
         "check": "check",
@@ -38,6 +42,12 @@ SECTIONS = {
     },
     "Deliver": {**dict.fromkeys(("prebuild", "wheel"), "deliver"), "run": "run"},
     "Set up": dict.fromkeys(("lint", "completion"), "setup"),
+    _AS_IN_QUILT: {
+        **dict.fromkeys(("series", "applied", "unapplied", "top", "next", "previous"), "listing"),
+        **dict.fromkeys(("files", "patches"), "listing"),
+        **dict.fromkeys(("add", "remove", "revert"), "author"),
+        "fork": "manage",
+    },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
@@ -66,6 +76,9 @@ class _Commands(click.Group):
         for title, section in SECTIONS.items():
             commands = filter(None, (self.get_command(ctx, name) for name in section))
             with formatter.section(title):
+                if title == _AS_IN_QUILT:
+                    formatter.write(f"  {' '.join(section)}\n")
+                    continue
                 formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(70)) for c in commands])
 
 

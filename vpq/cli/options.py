@@ -11,6 +11,8 @@ from vpq.cli.terminal import Terminal
 from vpq.errors import VpqError
 from vpq.settings import FitOptions, ReadOptions, Settings
 
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 flag = partial(click.option, is_flag=True)
 
 
@@ -39,10 +41,12 @@ SHARED_OPTIONS = (
     _option("--from", "from_version", metavar="VERSION", help="Use this version's folder."),
     _option("--with", "with_guards", metavar="GUARD", help="Turn a guard on.", multiple=True),
     _option("--without", "without_guards", metavar="GUARD", help="Turn it off.", multiple=True),
+    _option("--guards", metavar="A,B", help="Turn exactly these guards on."),
     *INDEX_OPTIONS,
 )
 
 json_option = flag("--json", "as_json", help="Print the result as JSON.")
+quiet_option = flag("-q", "--quiet", help="Print only what needs a look.")
 dry_run_option = flag("--dry-run", help="Report, and change nothing.")
 checks_option = flag("--no-checks", help="Accept a result that fails the static checks.")
 base_option = click.option(
@@ -92,7 +96,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         given = {str(each.name): ctx.params.pop(str(each.name)) for each in self.shared}
-        ctx.params["settings"] = _settings({**given, "listener": Terminal()}, self._fetches)
+        listener = Terminal(is_quiet=ctx.params.get("quiet", False))
+        ctx.params["settings"] = _settings({**given, "listener": listener}, self._fetches)
         take = ctx.params.pop
         if "strict" in ctx.params:
             ctx.params["fit"] = FitOptions(take("strict"), not take("no_checks"), take("base"))
@@ -112,6 +117,9 @@ class Command(click.Command):
 
 
 def _settings(given: dict[str, Any], may_fetch: bool) -> Settings:
+    if (guards := given.pop("guards", None)) is not None:
+        named = (*guards.replace(",", " ").split(), *given["with_guards"])
+        given |= {"with_guards": named, "only_these_guards": True}
     settings = Settings(**{**given, "series": given.get("series") or None}).with_defaults()
     if not settings.package_name:
         return settings
@@ -127,8 +135,15 @@ def command(
     return click.command(name, cls=Command, epilog=epilog, shared=shared, **more)
 
 
-def patch_argument(metavar: str = "[NAME]") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return click.argument("name", required=False, metavar=metavar, shell_complete=_patch_names)
+def patch_argument(metavar: str = "[NAME]", required: bool = False, nargs: int = 1) -> _Decorator:
+    return click.argument(
+        "name", required=required, nargs=nargs, metavar=metavar, shell_complete=_patch_names
+    )
+
+
+def patch_option(help: str, *names: str) -> _Decorator:
+    names = names or ("-P", "--patch")
+    return click.option(*names, metavar="NAME", help=help, shell_complete=_patch_names)
 
 
 def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
@@ -136,6 +151,6 @@ def _patch_names(ctx: click.Context, param: click.Parameter, typed: str) -> list
 
     given = {key: value for key, value in ctx.params.items() if key in Settings._fields and value}
     with suppress(VpqError, OSError):
-        names = series(_settings(given, may_fetch=False))
+        names = (patch.name for patch in series(_settings(given, may_fetch=False)))
         return [name for name in names if name.startswith(typed) and name.isprintable()]
     return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vpq.cli.terminal import say, say_json
+from vpq.cli.terminal import say, say_each, say_json
 from vpq.errors import some
 from vpq.report import outcome as states
 from vpq.report.outcome import Outcome
@@ -39,12 +39,25 @@ def show_status(report: Report) -> None:
     say(f"fingerprint {report.fingerprint}")
 
 
-def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply")) -> None:
+def show_quietly(report: Report) -> None:
+    """Only the patches that conflict or fit inexactly."""
+    if notable := tuple(patch for patch in report.pushed if patch.notes):
+        show_moves(report._replace(popped=(), pushed=notable))
+
+
+def show_with_files(report: Report) -> None:
+    show_moves(report, has_files=True)
+
+
+def show_moves(
+    report: Report, verbs: tuple[str, str] = ("applied", "would apply"), has_files: bool = False
+) -> None:
     for patch in report.popped:
         if patch.state == states.LOST:
             _row("forgot", patch, patch.reason)
         elif states.is_in_tree(patch):
             _row("would pop" if report.is_dry_run else "popped", patch)
+            say_each(f"  {path}" for path in patch.files * has_files)
         else:
             _row("left", patch, f"{patch.state}; vpq had not applied it")
     for patch in report.pushed:
@@ -53,6 +66,7 @@ def show_moves(report: Report, verbs: tuple[str, str] = ("applied", "would apply
         else:
             is_done = patch.state == states.APPLIED
             _row(verbs[report.is_dry_run] if is_done else patch.state, patch, patch.reason)
+        say_each(f"  {path}" for path in patch.files * has_files)
         # The error itself tells of a conflict that fails the command.
         for note in patch.notes if states.is_settled(patch) else ():
             say(f"  {note}")

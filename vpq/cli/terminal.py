@@ -74,11 +74,13 @@ def show_error(error: VpqError) -> int:
 class Terminal(Listener):
     """Results go to standard output, and all of this to standard error."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_quiet: bool = False) -> None:
+        self._is_quiet = is_quiet
         self._warned: set[str] = set()
 
     def note(self, text: str) -> None:
-        say(text, err=True)
+        if not self._is_quiet:
+            say(text, err=True)
 
     def warn(self, text: str) -> None:
         if text not in self._warned:

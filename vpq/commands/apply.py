@@ -25,7 +25,7 @@ _Given = Sequence[tuple[str, bytes]]
 def apply(
     settings: Settings, given: _Given, read: ReadOptions, fit: FitOptions, dry_run: bool
 ) -> Report:
-    patches = [_patch(name, data, read) for name, data in given][:: -1 if read.reverse else 1]
+    patches = [given_patch(name, data, read) for name, data in given][:: -1 if read.reverse else 1]
     settings = package_of(settings, patches)
     rules = Rules(fit.strict, Checks.IF_SHIFTED if fit.checks else Checks.NEVER)
     with open_store(settings, write=not dry_run) as store:
@@ -47,14 +47,14 @@ def apply(
             raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
         changes = applied.top.differences()
         if held := sorted(changes.keys() & stack.originals.keys()):
-            hint = "`vpq import` adds this patch to the series; or `vpq pop -a` first"
+            hint = "`vpq import` adds this patch to the series, and `vpq fold` to the top patch"
             raise Refusal(f"a pushed patch holds {some(held)}; nothing was changed", hint)
         if changes and not dry_run:
             store.save(stack, untracked=changes)
         return report._replace(is_dry_run=dry_run)
 
 
-def _patch(name: str, data: bytes, read: ReadOptions) -> PatchFile:
+def given_patch(name: str, data: bytes, read: ReadOptions) -> PatchFile:
     # An empty file is most likely a failed download here, so it has to be an error.
     parsed = parse_patch(data, name)
     patch = PatchFile(Listing(name, read.strip, read.reverse), data, parsed)

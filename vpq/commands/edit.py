@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vpq.author.begin import height_to_edit, snapshot_for_editing, warn_of_earlier_edits
+from vpq.author.begin import height_to_edit, open_for_editing, warn_of_earlier_edits
 from vpq.series.choose import series_root_if_any
 from vpq.settings import Settings
 from vpq.store.store import open_store
@@ -18,6 +18,5 @@ def edit(settings: Settings, files: Sequence[str]) -> tuple[str, list[Path]]:
         if not store.stack.is_open:
             series = series_root_if_any(settings)
             warn_of_earlier_edits(store, store.stack, series)
-            snapshot = snapshot_for_editing(store.tree, series)
-            store.save(store.stack._replace(is_open=True), snapshot=snapshot)
+            open_for_editing(store, series)
     return name, paths

@@ -1,6 +1,9 @@
-"""`import`: add patches to the end of the series, from diffs, commits or the tree's edits."""
+"""`import`: add patches to the series, from diffs, commits or the tree's edits."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from vpq.author.begin import prepare_new_patch
@@ -9,18 +12,20 @@ from vpq.author.incoming import Incoming, gather, one_per_mail, plain_name
 from vpq.author.normalize import normalized_patch
 from vpq.author.record import Recorded, record
 from vpq.errors import InputError, Refusal
+from vpq.package.vllm import VLLM
+from vpq.rearrange.levels import reordered
+from vpq.rearrange.workbench import Workbench
+from vpq.series.choose import quilt_folder, series_root_if_any
 from vpq.series.folder import Series, Writes
-from vpq.series.order import Listing
+from vpq.series.order import Listing, Order
 from vpq.series.patchfile import PatchFile
-from vpq.settings import BUNDLED, ReadOptions, Settings
-from vpq.source import Source
+from vpq.settings import BUNDLED, Listener, ReadOptions, Settings
 from vpq.stack.select import select
 from vpq.store.packages import package_of
 from vpq.store.series import open_series
 from vpq.store.store import Store, open_store
 from vpq.tree.identity import described_version
 from vpq.tree.locate import locate
-from vpq.upstream.base import open_release
 
 
 class ImportOptions(NamedTuple):
@@ -28,12 +33,15 @@ class ImportOptions(NamedTuple):
     name: str | None
     repository: str | None
     any_folder: bool
+    # The patch that they follow, if they are not to go last.
+    after: str | None = None
 
 
 def import_patches(
     settings: Settings, sources: Sequence[str | Incoming], options: ImportOptions
 ) -> list[str]:
     """All or none go in. Give the names of those that are new."""
+    settings = _apart_from_sources(settings, sources)
     if any(isinstance(given, str) and given.startswith(f"{BUNDLED}:") for given in sources):
         with open_series(settings, create=True) as (series, store):
             version = store.version if store else series.version
@@ -50,7 +58,7 @@ def import_patches(
     with open_series(settings, write=True, create=True) as opened:
         series, store = opened
         series.check_writable(options.any_folder)
-        source, order = _unpatched(settings, series, store), series.order
+        source, order = opened.unpatched(settings), series.order
         added: list[PatchFile] = []
         writes: Writes = {}
         for each in incoming:
@@ -67,8 +75,11 @@ def import_patches(
                 continue
             order = order.appended(name + "".join(f" #{s}{g}" for s, g in each.listing.guards))
             writes |= series.patch_write(name, data)
-            added.append(PatchFile(Listing(name), data))
-        if added:
+            added.append(PatchFile(order.listing(name), data, origin=series.origins[-1]))
+        if added and options.after:
+            bench = Workbench(settings, opened, options.any_folder)
+            _insert(bench, order, added, bench.own(options.after).name, settings.listener)
+        elif added:
             opened.save(writes | series.order_write(order))
         return [patch.name for patch in added]
 
@@ -91,10 +102,36 @@ def import_from_tree(settings: Settings, name: str, any_folder: bool) -> Recorde
         return record(store, stack, series, name, "", others)
 
 
-def _unpatched(settings: Settings, series: Series, store: Store | None) -> Source:
-    if store:
-        return store.unpatched()
-    return open_release(settings, series.version) if series.version else Source(settings.package)
+def _apart_from_sources(settings: Settings, sources: Sequence[str | Incoming]) -> Settings:
+    """Quilt's folder stands in for a missing series, but not when it is what is being imported."""
+    folder = None if settings.series else quilt_folder()
+    paths = (Path(os.path.abspath(each)) for each in sources if isinstance(each, str))
+    is_source = folder and any(path.is_relative_to(folder) for path in paths)
+    if is_source and series_root_if_any(settings._replace(package=VLLM)) == folder:
+        return settings._replace(series="series")
+    return settings
+
+
+def _insert(
+    bench: Workbench, order: Order, added: list[PatchFile], after: str, listener: Listener
+) -> None:
+    """They may have been written for that place, or for the end of the series."""
+    names = [patch.name for patch in added]
+    for name, previous in zip(names, [after, *names], strict=False):
+        order = order.moved(name, previous, is_after=True)
+    in_place = bench.in_order(order, added)
+
+    def arranged(wanted: list[PatchFile]) -> list[PatchFile]:
+        goal = [patch.name for patch in in_place]
+        return bench.rewritten(bench.proof(names, wanted), order, lambda old: reordered(old, goal))
+
+    patches = None
+    with suppress(Refusal):
+        patches = arranged(in_place)
+    patches = patches or arranged([*bench.series.patches, *added])
+    for name in bench.save(order, patches):
+        if name not in names:
+            listener.note(f"rewrote {name}, whose context has changed")
 
 
 def _with_diffs(series: Series) -> list[PatchFile]:

@@ -21,7 +21,7 @@ def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = Fal
     with open_stores(settings, write=not dry_run, installed_only=True) as stores:
         planned = [_planned(store, goal, force, dry_run) for store in stores]
         if not dry_run:
-            save_all([(store, stack) for store, stack, _ in planned])
+            save_all([(each.store, each.stack) for each in planned])
         for store in (each for each in stores if each.state is None):
             _warn_of_unrecorded(store)
         return combined([each.report for each in planned])._replace(is_dry_run=dry_run)

@@ -44,7 +44,7 @@ def prebuild(
     """The command builds the first package, which is vLLM unless only another has a series."""
     with open_stores(settings, write=True) as stores:
         planned = [_planned(store, fit) for store in stores]
-        store, stack, report = planned[0]
+        store, stack, report, _ = planned[0]
         patched = {path: stack.top.read(path) for path in changed_files(report.patches)}
         environment = _foreseen(store, stack, report, patched, fit.checks, command)
         environment |= _pin(settings, store.tree, report, local) if command else {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, CONFLICT, is_in_tree, is_settled
 from vpq.report.report import Report, changed_files, combined, conflict_failure
-from vpq.series.folder import Series
+from vpq.series.folder import Series, Writes
 from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener, Settings
 from vpq.stack.needs import may_lack_a_patch
@@ -30,10 +30,17 @@ class Planned(NamedTuple):
     store: Store
     stack: Stack
     report: Report
+    # To the series.
+    writes: Writes | None = None
 
 
 def push(
-    settings: Settings, goal: Goal, fit: FitOptions, dry_run: bool = False, force: bool = False
+    settings: Settings,
+    goal: Goal,
+    fit: FitOptions,
+    dry_run: bool = False,
+    force: bool = False,
+    refreshes: bool = False,
 ) -> Report:
     with open_stores(one_unless_all(settings, goal), write=not dry_run) as stores:
         planned = []
@@ -46,7 +53,7 @@ def push(
             hint = "with --package NAME, it keeps the patches below the conflict"
             raise conflict_failure(report._replace(is_dry_run=True), "nothing was changed", hint)
         if not dry_run:
-            save_push(planned, goal)
+            save_push(list(map(_refreshed, planned)) if refreshes else planned, goal)
     if not report.failed:
         return report
     if force and not dry_run:
@@ -72,14 +79,16 @@ def plan_push(
     force: bool = False,
     keep_going: bool = True,
     is_shipped: bool = False,
+    height: int | None = None,
 ) -> tuple[Stack, Report]:
     """If it is to `keep_going` past a conflict, the result is only for reporting that.
 
     What `is_shipped` is checked whole, even on the series' own release or if it is pushed already.
+    With a `height`, the series counts as ending there.
     """
     series.warn_of_unlisted(store.listener)
     series.check_guards(store.settings, store.remembered_guards)
-    patches = series.enabled(store.guards)
+    patches = series.enabled(store.guards)[:height]
     stack, start = _starting_point(store, patches, goal)
     popped, stop = stack.outcomes[start:][::-1], _height_of(goal, start, patches, series)
     below = stack = stack.pop_to(start)
@@ -118,6 +127,13 @@ def plan_push(
     return stack, store.report(stack, series, rows)._replace(popped=popped, pushed=pushed)
 
 
+def _refreshed(planned: Planned) -> Planned:
+    from vpq.author.draft import refreshed_in_place
+
+    stack, writes = refreshed_in_place(planned.store, planned.stack, planned.report.pushed)
+    return planned._replace(stack=stack, writes=writes)
+
+
 def one_unless_all(settings: Settings, goal: Goal) -> Settings:
     """A number or a name is about one package's stack."""
     name = settings.package.distribution
@@ -143,9 +159,12 @@ def save_push(planned: Sequence[Planned], goal: Goal = None) -> None:
         has_news = goal is not None or given or len(planned) > 1
         return bool(has_news) and os.access(store.tree.root, os.W_OK)
 
-    save_all([(store, stack) for store, stack, _ in planned if is_worth_saving(store, stack)])
+    worth = [
+        (each.store, each.stack) for each in planned if is_worth_saving(each.store, each.stack)
+    ]
+    save_all(worth, {path: file for each in planned for path, file in (each.writes or {}).items()})
     # Copying patched files over a base image leaves the image's bytecode in place.
-    for store, _, report in planned:
+    for store, _, report, _ in planned:
         sources = (f"{store.tree.root}/{path}" for path in changed_files(report.patches))
         for stale in stale_bytecode(sources, Listener()):
             store.listener.note(f"deleting old bytecode: {stale}")

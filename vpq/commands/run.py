@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq import __version__
-from vpq.commands.push import Planned, plan_push, warn_of_other_series
+from vpq.commands.push import Goal, Planned, plan_push, warn_of_other_series
 from vpq.errors import Refusal, some
 from vpq.package.vllm import VLLM
 from vpq.process import with_path_entry
-from vpq.report.outcome import CONFLICT
+from vpq.report.outcome import CONFLICT, DISABLED, Outcome
 from vpq.report.report import changed_files, combined
-from vpq.series.folder import Series
+from vpq.series.folder import Series, find_name
 from vpq.settings import FitOptions, Listener, Settings
 from vpq.ship.overlay import OverlayFolder
 from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
@@ -41,15 +41,26 @@ class _Prepared(NamedTuple):
     change_times: dict[str, int]
 
 
-def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
+class _Part(NamedTuple):
+    """A package, and how many of its enabled patches a run gets."""
+
+    store: Store
+    series: Series
+    height: int
+
+
+def patches_to_run(settings: Settings, fit: FitOptions) -> list[Outcome]:
+    """The enabled patches of every package, in the order in which a goal counts them."""
     with open_stores(settings) as stores:
-        if any(store.is_interrupted for store in stores):
-            raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
-        packages = [(store, store.series()) for store in stores]
-        for store, series in packages:
-            series.check_guards(store.settings, store.remembered_guards)
-            warn_of_other_series(store, series)
-        key = digest(ascii([_key(*each, fit) for each in packages]).encode())[:32]
+        planned = [_planned(part, fit._replace(checks=False)) for part in _parts(stores, None)]
+    report = combined([each.report for each in planned])
+    return [patch for patch in report.patches if patch.state != DISABLED]
+
+
+def patched_environment(settings: Settings, fit: FitOptions, goal: Goal = None) -> dict[str, str]:
+    with open_stores(settings) as stores:
+        packages = _parts(stores, goal)
+        key = digest(ascii([_key(each, fit) for each in packages]).encode())[:32]
         memo = overlay_home(settings, stores[0].tree.root) / f"{key}.json"
         recalled = _recall(memo)
         prepared = recalled or _prepare(packages, fit, memo)
@@ -69,6 +80,24 @@ def patched_environment(settings: Settings, fit: FitOptions) -> dict[str, str]:
     return with_path_entry(environment | _ray_variables(), "PATH", interpreter_folder(settings))
 
 
+def _parts(stores: list[Store], goal: Goal) -> list[_Part]:
+    if any(store.is_interrupted for store in stores):
+        raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
+    every, enabled = [store.series() for store in stores], []
+    for store, series in zip(stores, every, strict=True):
+        series.check_guards(store.settings, store.remembered_guards)
+        warn_of_other_series(store, series)
+        enabled.append([patch.name for patch in series.enabled(store.guards)])
+    names = [name for each in enabled for name in each]
+    if isinstance(goal, str):
+        goal = names.index(find_name(goal, names, "the series, with these guards,")) + 1
+    left, parts = len(names) if goal is None else goal, []
+    for store, series, own in zip(stores, every, enabled, strict=True):
+        parts.append(_Part(store, series, min(left, len(own))))
+        left -= parts[-1].height
+    return parts
+
+
 def _ray_variables() -> dict[str, str]:
     """Ray calls one hook, and under `uv run` that is its own. So ours calls the one it replaces."""
     earlier = os.environ.get(_RAY_HOOK)
@@ -79,8 +108,9 @@ def _ray_variables() -> dict[str, str]:
     return hooks | {_RAY_UV_SWITCH: "0", "_VPQ_RAY_UV": "1" * (uses_uv and not earlier)}
 
 
-def _key(store: Store, series: Series, fit: FitOptions) -> object:
-    patches = [(p.listing, digest(p.data)) for p in series.enabled(store.guards)]
+def _key(part: _Part, fit: FitOptions) -> object:
+    store, series, height = part
+    patches = [(p.listing, digest(p.data)) for p in series.enabled(store.guards)[:height]]
     pushed = [(entry.name, digest(entry.data)) for entry in store.stack.entries]
     tree = (store.tree.root, store.tree.package.roots, store.version, stamp_of(store.tree))
     return __version__, tree, series.is_foreign, fit, patches, pushed
@@ -96,8 +126,8 @@ def _recall(memo: Path) -> _Prepared | None:
     return None
 
 
-def _prepare(packages: list[tuple[Store, Series]], fit: FitOptions, memo: Path) -> _Prepared:
-    planned = [_planned(*each, fit) for each in packages]
+def _prepare(packages: list[_Part], fit: FitOptions, memo: Path) -> _Prepared:
+    planned = [_planned(each, fit) for each in packages]
     report = combined([each.report for each in planned])
     warnings = [
         f"{patch.label} {'is left out' if patch.state == CONFLICT else 'fits inexactly'}: {note}"
@@ -110,7 +140,7 @@ def _prepare(packages: list[tuple[Store, Series]], fit: FitOptions, memo: Path) 
         )
         overlay.provide(planned[0].store.listener)
         digests = {f"{overlay.path}/{p}": digest_of(file) for p, file in overlay.files.items()}
-        for store, stack, _ in planned:
+        for store, stack, *_ in planned:
             seen = (path for entry in stack.entries for path in entry.seen)
             own = filter(store.tree.package.contains, overlay.files)
             for path in {*own, *stack.originals, *seen}:
@@ -127,11 +157,12 @@ def _prepare(packages: list[tuple[Store, Series]], fit: FitOptions, memo: Path) 
     return prepared
 
 
-def _planned(store: Store, series: Series, fit: FitOptions) -> Planned:
+def _planned(part: _Part, fit: FitOptions) -> Planned:
     # A start that reuses its overlay is spared loading the checks.
     from vpq.ship.gate import check_fit_to_ship
 
-    stack, report = plan_push(store, series, fit, is_shipped=True)
+    store = part.store
+    stack, report = plan_push(store, part.series, fit, is_shipped=True, height=part.height)
     check_fit_to_ship(stack, report, fit.checks)
     if needs_build := list(filter(store.tree.package.needs_build, stack.top.differences())):
         cause = f"the series changes {some(needs_build)}, which takes a build"
@@ -141,6 +172,6 @@ def _planned(store: Store, series: Series, fit: FitOptions) -> Planned:
 
 def _patched(planned: Planned) -> Files:
     """Files that are patched already are copied too, which leaves their old bytecode behind."""
-    store, stack, report = planned
+    store, stack, report, _ = planned
     paths = {*stack.top.differences(), *changed_files(report.patches)}
     return {path: stack.top.read(path) for path in paths if store.tree.package.contains(path)}

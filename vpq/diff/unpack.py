@@ -1,17 +1,20 @@
 """From the bytes of a patch file to its lines."""
 
+import io
 import re
-import zlib
+from importlib import import_module
 
 from vpq.errors import InputError
 from vpq.text import MAX_PATCH_BYTES, check_no_merge_marks, decode_saved, split_lines
 
 _STRUCTURE_WITH_CR = re.compile(r"^(?:@@|diff --git |\+\+\+ [ab]/).*\r$", re.MULTILINE)
+# The module for each, and how its data starts.
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ"}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def patch_lines(data: bytes) -> list[str]:
-    """Undo what transport did to a patch: gzip, UTF-16, CRLF, colour, a lost last newline."""
+    """Undo what transport did to a patch: packing, UTF-16, CRLF, colour, a lost last newline."""
     data = uncompressed(data)
     if len(data) > MAX_PATCH_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_PATCH_BYTES >> 20} MiB", "split it")
@@ -30,16 +33,17 @@ def patch_lines(data: bytes) -> list[str]:
 
 
 def uncompressed(data: bytes) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
+    """It stops a little past the limit, so that a small file can't fill the memory."""
+    module = next((name for name, start in _COMPRESSIONS.items() if re.match(start, data)), None)
+    if module is None:
         return data
-    unpacked = b""
-    while data.startswith(b"\x1f\x8b") and len(unpacked) <= MAX_PATCH_BYTES:
-        stream = zlib.decompressobj(wbits=31)
-        try:
-            unpacked += stream.decompress(data, MAX_PATCH_BYTES + 1 - len(unpacked))
-        except zlib.error:
-            raise InputError("its gzip data is damaged", "download it again") from None
-        if not stream.eof and len(unpacked) <= MAX_PATCH_BYTES:
-            raise InputError("its gzip data is cut off", "download it again")
-        data = stream.unused_data
-    return unpacked
+    kind = module.replace("lzma", "xz")
+    try:
+        with import_module(module).open(io.BytesIO(data)) as file:
+            return bytes(file.read(MAX_PATCH_BYTES + 1))
+    except ImportError:
+        raise InputError(f"this Python can't read {kind} data", "unpack the patch") from None
+    except EOFError:
+        raise InputError(f"its {kind} data is cut off", "download it again") from None
+    except Exception:  # Each module has errors of its own.
+        raise InputError(f"its {kind} data is damaged", "download it again") from None

@@ -83,10 +83,18 @@ def _top_folder(settings: Settings, create: bool) -> Path:
     for folder in folders_upward():
         if (folder / "series").is_dir():
             return folder / "series"
+    if quilts := quilt_folder():
+        return quilts
     if create:
         return Path.cwd() / "series"
     hint = "give --series DIR, try --series bundled, or start one with `vpq new` or `vpq import`"
     raise NoSeries("there is no series/ folder here or above", hint)
+
+
+def quilt_folder() -> Path | None:
+    """The folder with an order file that quilt would use here."""
+    found = (top / (os.environ.get("QUILT_PATCHES") or "patches") for top in folders_upward())
+    return next((Path(os.path.abspath(f)) for f in found if (f / ORDER_FILE).is_file()), None)
 
 
 def series_root_if_any(settings: Settings) -> Path | None:

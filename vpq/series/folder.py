@@ -1,9 +1,10 @@
 """One folder with an order file and its patches."""
 
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
@@ -13,7 +14,7 @@ from vpq.settings import Listener, Settings
 from vpq.text import File
 from vpq.versions import is_version
 
-PATCH_SUFFIXES = (".patch", ".diff", ".patch.gz", ".diff.gz")
+PATCH_SUFFIXES = tuple(a + b for b in ("", ".gz", ".bz2", ".xz") for a in (".patch", ".diff"))
 REBASE_STATE = ".vpq-rebase/state.json"
 # Files of a series that are to be written, or deleted.
 Writes = dict[Path, File | None]
@@ -145,6 +146,13 @@ class Series:
             raise Refusal(f"{name} exists already, as {self.path_of(name)}", "choose another name")
         return name
 
+    def next_name(self, stem: str) -> str:
+        """The first free one of STEM-2, STEM-3 and so on, counting on from a number in the stem."""
+        found = re.fullmatch(r"(.+)-([0-9]{1,4})", stem)
+        stem, last = (found[1], int(found[2])) if found else (stem, 1)
+        names = (f"{stem}-{number}.patch" for number in count(last + 1))
+        return self.new_name(next(name for name in names if not self.path_of(name).exists()))
+
     def check_writable(self, any_folder: bool, name: str | None = None) -> None:
         if name:
             self.check_own(name)
@@ -170,6 +178,14 @@ class Series:
 
     def patch_write(self, name: str, data: bytes) -> Writes:
         return {self.path_of(name): self._like(name, data)}
+
+    def rewrites(self, patches: Mapping[str, bytes], order: Order | None = None) -> Writes:
+        """For patches that vpq has written afresh, which need no options in the order file."""
+        order, writes = order or self.order, Writes()
+        for name, data in patches.items():
+            order = order.without_options(name)
+            writes |= self.patch_write(name, data)
+        return writes | (self.order_write(order) if order != self.order else {})
 
     def _like(self, name: str, data: bytes) -> File:
         path = self.path_of(name)
@@ -213,6 +229,10 @@ def find_name(wanted: str, names: Collection[str], where: str) -> str:
     close = found or get_close_matches(wanted, names, 3, 0.5)
     hint = f"did you mean {' or '.join(close)}?" if close else "`vpq status` lists the patches"
     raise InputError(f"{where} has no patch {wanted}", hint)
+
+
+def stem_of(name: str) -> str:
+    return re.sub(r"(?i)(\.(patch|diff|mbox|eml|txt|md|gz|bz2|xz))+$", "", name)
 
 
 def _patch_files(folder: Path) -> list[str]:

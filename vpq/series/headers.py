@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from vpq.paths import is_off_limits
 from vpq.text import split_lines
 
 _FIELD = re.compile(r"([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)", re.DOTALL)
+# A condition may go on over further lines, as long as each starts with a quoted text.
+_FOLDED = re.compile(r"[ \t]+[\"']")
 _CONDITIONS = ("marker", "applies-if", "fixed-if")
 _OWN = (*_CONDITIONS, "optional", "exclude", "accept")
 _COMMON = ("subject", "description", "from", "author", "date", "origin", "forwarded")
@@ -83,13 +85,42 @@ def is_only_a_header(text: str) -> bool:
     )
 
 
+def as_word(text: str) -> str:
+    return text if re.fullmatch(r"[^\s'\"\\]+", text) else quoted(text)
+
+
 def with_field(header: str, name: str, value: str) -> str:
-    """Add a field at the end of the description, above a mail's `---` line and its statistics."""
+    return with_paragraph(header, f"{name}: {value}\n")
+
+
+def with_markers(header: str, markers: Sequence[Condition]) -> str:
+    """With these markers, and no others."""
+    if tuple(markers) == parse_headers(header, "").markers:
+        return header
+    header = without_fields(header, ("marker",))
+    for marker in markers:
+        header = with_field(header, "Marker", str(marker))
+    return header if header.strip() else ""
+
+
+def without_fields(header: str, keys: Collection[str] = _OWN) -> str:
+    lines = split_lines(header)
+    for number, written, _ in reversed(list(_fields(header))):
+        if written.lower() in keys:
+            end = number
+            while end < len(lines) and _FOLDED.match(lines[end]):
+                end += 1
+            del lines[number - 1 : end]
+    return "".join(lines)
+
+
+def with_paragraph(header: str, text: str) -> str:
+    """Add it at the end of the description, above a mail's `---` line and its statistics."""
     rule = re.search(r"(?m)^---$", header)
     above, below = (header[: rule.start()], header[rule.start() :]) if rule else (header, "\n")
     lines = split_lines(above.rstrip() + "\n") if above.strip() else []
-    gap = "\n" if lines and not _FIELD.match(lines[-1]) else ""
-    return f"{''.join(lines)}{gap}{name}: {value}\n{below}"
+    gap = "\n" if lines and not (_FIELD.match(lines[-1]) and _FIELD.match(text)) else ""
+    return f"{''.join(lines)}{gap}{text}{below}"
 
 
 def with_moved_paths(header: str, moved: dict[tuple[str, Condition], str]) -> str:
@@ -108,8 +139,7 @@ def _fields(header: str) -> Iterator[tuple[int, str, str]]:
     for number, line in enumerate(lines, 1):
         if found := _FIELD.match(line):
             value, following = found[2], number
-            # A condition may be folded, as long as each further line starts with a quoted text.
-            while following < len(lines) and re.match(r"[ \t]+[\"']", lines[following]):
+            while following < len(lines) and _FOLDED.match(lines[following]):
                 value, following = value + lines[following], following + 1
             yield number, found[1], value.strip()
 

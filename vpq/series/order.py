@@ -1,7 +1,8 @@
 """Quilt's order file. Edits leave every other line as it was."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from vpq.errors import InputError
@@ -10,6 +11,7 @@ from vpq.text import check_no_merge_marks, decode_saved, encode, split_lines
 ORDER_FILE = "series"
 MAX_PATCHES = 10_000
 
+_MOST_SETTINGS = 64
 _COMMENT = re.compile(r"(?:^|\s)#")
 _GUARD = re.compile(r"#([+-])(\w[\w.-]*)")
 
@@ -42,6 +44,12 @@ class Listing(NamedTuple):
         return frozenset({*active, *wanted} - {name for sign, name in self.guards if sign == "-"})
 
 
+def settings_near(active: Collection[str], names: Collection[str]) -> Iterator[frozenset[str]]:
+    """The active guards with some of these names turned on or off, the fewest first."""
+    toggled = (each for size in range(len(names)) for each in combinations(sorted(names), size + 1))
+    return map(frozenset(active).symmetric_difference, islice(toggled, _MOST_SETTINGS))
+
+
 class Order(NamedTuple):
     lines: tuple[tuple[str, Listing | None], ...] = ()
 
@@ -69,6 +77,21 @@ class Order(NamedTuple):
         at = self.line_of(name)
         return Order(self.lines[:at] + self.lines[at + 1 :])
 
+    def moved(self, name: str, other: str, is_after: bool) -> "Order":
+        """Comments on lines of their own stay where they are."""
+        if name == other:
+            return self
+        rest = self.without(name)
+        earlier = rest.names[: rest.names.index(other) + is_after]
+        return rest.inserted_after(earlier[-1] if earlier else None, self.text_of(name))
+
+    def replaced(self, name: str, new_names: Sequence[str]) -> "Order":
+        """Each new line has the old one's options, guards and comment."""
+        at, order = self.line_of(name), self.without(name)
+        for new_name in reversed(new_names):
+            order = order._inserted(at, self.text_of(name).replace(name, new_name, 1))
+        return order
+
     def renamed(self, name: str, new_name: str) -> "Order":
         at = self.line_of(name)
         return self._with_line(at, self.lines[at][0].replace(name, new_name, 1))
@@ -77,6 +100,12 @@ class Order(NamedTuple):
         """For a patch that has been rewritten in the usual `-p1` form."""
         at = self.line_of(name)
         return self._with_line(at, re.sub(r"^(\s*\S+)(?:[ \t]+-\S+)+", r"\1", self.lines[at][0]))
+
+    def listing(self, name: str) -> Listing:
+        return self.listings[self.names.index(name)]
+
+    def text_of(self, name: str) -> str:
+        return self.lines[self.line_of(name)][0].rstrip("\r\n")
 
     def line_of(self, name: str) -> int:
         return next(n for n, (_, each) in enumerate(self.lines) if each and each.name == name)

@@ -1,6 +1,7 @@
 """One patch file. It is parsed only when it has to be placed."""
 
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,8 +75,9 @@ def read_patch_bytes(path: Path | str, *hints: str) -> bytes:
 
 def stored(name: str, data: bytes) -> bytes:
     """A patch's bytes in the form that its name promises to quilt."""
-    if not name.endswith(".gz"):
-        return data
-    import gzip
+    if name.endswith(".gz"):
+        import gzip
 
-    return gzip.compress(data, mtime=0)
+        return gzip.compress(data, mtime=0)
+    module = {"bz2": "bz2", "xz": "lzma"}.get(name.rpartition(".")[2])
+    return bytes(import_module(module).compress(data)) if module else data

@@ -152,6 +152,8 @@ def _forwarded(settings: Settings) -> Iterator[str]:
         "--vllm-version": settings.vllm_version,
         "--from": settings.from_version,
         "--package": settings.package_name,
+        # The guards themselves follow as `--with`.
+        "--guards": "," if settings.only_these_guards else None,
     }
     pairs = [*values.items(), *(("--with", guard) for guard in settings.with_guards)]
     for option, value in (*pairs, *(("--without", guard) for guard in settings.without_guards)):

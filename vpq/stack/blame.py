@@ -1,4 +1,4 @@
-"""Tracing a finding to the patch that caused it."""
+"""Tracing a line, or a finding, to the patch that caused it."""
 
 from vpq.check.affected import alterations
 from vpq.check.finding import Finding
@@ -10,7 +10,7 @@ from vpq.text import File
 
 def culprit(stack: Stack, finding: Finding) -> str:
     """The patch that added the line; else one that altered the name; else the last in the file."""
-    authors = _authors(stack, finding.path)
+    authors = authors_of(stack, finding.path)
     blamed = [authors[line - 1] for line in finding.lines if line <= len(authors)]
     if author := next(filter(None, blamed), None):
         return author
@@ -20,13 +20,13 @@ def culprit(stack: Stack, finding: Finding) -> str:
     return stack.names[next(altering, next(nearby, heights[0]))]
 
 
-def _authors(stack: Stack, path: str) -> list[str | None]:
+def authors_of(stack: Stack, path: str) -> list[str | None]:
     """For each line of the patched file, the patch that wrote it."""
-    authors: list[str | None] = []
+    original = stack.bottom.read(path)
+    authors: list[str | None] = [None] * len(original.lines if original else ())
     for height, entry in enumerate(stack.entries):
         if path in entry.changes:
             old, new = (file.lines for file in _sides(stack, height, path))
-            authors = authors or [None] * len(old)
             for start, end, added in reversed(list(splices_between(old, new))):
                 authors[start:end] = [entry.name] * len(added)
     return authors

@@ -13,7 +13,7 @@ from vpq.stack.stack import Stack
 MissingNames = dict[tuple[str, str], str]
 
 # A patch that is compressed, or in UTF-16, may have the header too.
-_OPTIONAL = re.compile(rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|\xff\xfe|\xfe\xff)")
+_OPTIONAL = re.compile(rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|BZh|\xfd7z|\xff\xfe|\xfe\xff)")
 _DEFINED = re.compile(r"\b(?:def|class|import|as) (\w+)|(\w+) *(?:=(?!=)|: )|^ *(\w+),$|\"(\w+)\":")
 
 

@@ -21,7 +21,9 @@ def regenerate(
     before: Source, after: Files, earlier: Iterable[FileDiff] = ()
 ) -> tuple[FileDiff, ...]:
     """A rename in the patch's `earlier` form stays one."""
-    changes = {path: file for path, file in after.items() if not _is_same(before.read(path), file)}
+    changes = {
+        path: file for path, file in after.items() if not is_same_file(before.read(path), file)
+    }
     if binary := [p for p, f in changes.items() if _is_binary(f) or _is_binary(before.read(p))]:
         hint = "undo that change, or leave it out with an Exclude header"
         raise Refusal(f"a patch can't hold binary files: {some(binary)}", hint)
@@ -55,7 +57,8 @@ def check_nothing_vanishes(
         )
 
 
-def _is_same(old: File | None, new: File | None) -> bool:
+def is_same_file(old: File | None, new: File | None) -> bool:
+    """As far as a patch can tell, which knows only one bit of a mode."""
     return (old and (old.data, old.executable)) == (new and (new.data, new.executable))
 
 
@@ -97,5 +100,5 @@ def _round_trips(diff: FileDiff, by_context: bool, before: Source, after: Files)
     patch = Patch("", (read,))
     fit = transplant(patch, None, before, strict=True)
     result = Overlay(before, fit.changes)
-    is_right = fit.is_exact and all(_is_same(result.read(p), file) for p, file in after.items())
+    is_right = fit.is_exact and all(is_same_file(result.read(p), file) for p, file in after.items())
     return is_right and transplant(patch, None, result, strict=True).is_present

@@ -66,8 +66,7 @@ class Stack(NamedTuple):
             # A mode that no patch changed is the user's, and may have been set since the push.
             if file and file.mode == expected[path].mode and (now := self.top.read(path)):
                 files[path] = File(file.data, now.mode)
-        held = {path: self.originals[path] for e in self.entries[:height] for path in e.changes}
-        lower = self._replace(entries=self.entries[:height], originals=held)
+        lower = self._replace(entries=self.entries[:height]).without_idle_originals()
         return lower.with_files(files)._replace(is_complete=False, is_open=False)
 
     def restack(self, plan: "Plan", start: int = 0, stop: int | None = None) -> "Stack":
@@ -87,6 +86,18 @@ class Stack(NamedTuple):
         held = {**self.originals, **{path: content_of(file) for path, file in new.items()}}
         return self._replace(bottom=self.bottom.updated(new), originals=held)
 
+    def holding(self, height: int, originals: Files) -> "Stack":
+        """Have a patch track these files, which no higher one changes, as they are below it."""
+        stack, entry = self.with_originals(originals), self.entries[height]
+        same = stack.files_at(height, originals.keys() - entry.changes.keys())
+        changes = entry.changes | changes_between(same, same)
+        return stack.with_entry(height, entry._replace(changes=changes))
+
+    def without_idle_originals(self) -> "Stack":
+        """Let go of the files that no entry changes any more."""
+        held = {path: self.originals[path] for entry in self.entries for path in entry.changes}
+        return self._replace(originals=held)
+
     def with_files(self, files: Files) -> "Stack":
         """Change files without recording that in any patch."""
         unheld = {path: file for path, file in files.items() if path not in self.originals}
@@ -102,6 +113,10 @@ class Stack(NamedTuple):
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
         return tuple(entry.outcome for entry in self.entries)
+
+    def changed_above(self, height: int) -> dict[str, str]:
+        """By path, the last patch above this height that changes the file."""
+        return {path: entry.name for entry in self.entries[height + 1 :] for path in entry.changes}
 
     def expected(self) -> dict[str, Content]:
         """What each held file should be at the top."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from vpq.errors import InputError
+from vpq.series.folder import Writes
 from vpq.settings import Settings
 from vpq.stack.stack import Stack
 from vpq.store.packages import every_package
@@ -36,11 +37,12 @@ def _not_installed(settings: Settings, error: InputError) -> InputError:
     return InputError(cause, hint)
 
 
-def save_all(planned: Sequence[tuple[Store, Stack]]) -> None:
+def save_all(planned: Sequence[tuple[Store, Stack]], writes: Writes | None = None) -> None:
     if planned:
         first, *others = (store.transaction(stack) for store, stack in planned)
         for other in others:
             first.absorb(other)
+        first.put_all(writes or {})
         first.commit()
     for store, stack in planned:
         store.after_save(stack)

@@ -8,10 +8,12 @@ from vpq.errors import InputError
 from vpq.series.choose import choose_series, series_root
 from vpq.series.folder import Series, Writes, version_folders
 from vpq.settings import Settings
+from vpq.source import Source
 from vpq.stack.stack import Stack
 from vpq.store.store import Store, open_store
 from vpq.tree.locate import NoTree
 from vpq.tree.transaction import Transaction, claim
+from vpq.upstream.base import open_release
 from vpq.versions import normalized
 
 
@@ -25,6 +27,16 @@ class OpenSeries(NamedTuple):
         if self.store is None or not self.store.stack.entries:
             raise InputError("no patch is pushed", "name the patch")
         return self.store.stack.entries[-1].name
+
+    def guards(self, settings: Settings) -> tuple[str, ...]:
+        return self.store.guards if self.store else settings.guards()
+
+    def unpatched(self, settings: Settings) -> Source:
+        """The tree without its patches, or else the series' release."""
+        if self.store:
+            return self.store.unpatched()
+        version = self.series.version
+        return open_release(settings, version) if version else Source(settings.package)
 
     def find_pushed(self, name: str) -> tuple[Store, int] | None:
         """The store and the height at which a patch is on the stack, if it is."""

@@ -17,7 +17,7 @@ from vpq.series.source import SOURCE_FILE, source_note
 from vpq.settings import Listener, Settings
 from vpq.source import Files, Overlay, Source
 from vpq.stack.stack import Entry, Stack
-from vpq.stack.survey import survey
+from vpq.stack.survey import survey, unchanged_height
 from vpq.store.manifest import Manifest, load_manifest
 from vpq.store.originals import Originals
 from vpq.store.replaced import is_replaced, was_reverted
@@ -111,6 +111,9 @@ class Store:
         name = self.series().find(wanted) if "/" in wanted and wanted not in names else wanted
         return names.index(find_name(name, names, "the stack"))
 
+    def is_unpushed(self, name: str | None) -> bool:
+        return bool(name) and self.series().find(name or "") not in self.stack.names
+
     def unpatched(self) -> Source:
         return self.tree if self.is_lost else self.stack.at(0)
 
@@ -168,6 +171,11 @@ class Store:
         if self.edited:
             hint = "`vpq refresh` keeps them; `vpq pop --force` sets them aside"
             raise Refusal(f"the tree has edits that are in no patch: {some(self.edited)}", hint)
+
+    def check_follows(self, stack: Stack, patches: Sequence[PatchFile]) -> None:
+        if unchanged_height(stack, [], patches) < len(stack.entries):
+            hint = "`vpq push -a` brings the tree in line with the series"
+            raise Refusal("the pushed patches are no longer those of the series", hint)
 
     def beyond_series(self, series: Series | None, rows: Sequence[Outcome]) -> list[Outcome]:
         """The patches that are built into this install's wheel, and that the series lacks."""

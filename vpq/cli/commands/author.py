@@ -1,14 +1,31 @@
+from collections.abc import Callable
+from typing import Any
+
 import click
 
-from vpq.cli.options import command, flag, force_series_option, patch_argument
-from vpq.cli.terminal import say, say_bytes
+from vpq.cli.options import command, flag, force_series_option, patch_argument, patch_option
+from vpq.cli.terminal import say, say_bytes, say_each
 from vpq.commands.add import add
-from vpq.commands.diff import diff
+from vpq.commands.diff import DiffOptions, diff
 from vpq.commands.edit import edit
 from vpq.commands.new import new
 from vpq.commands.refresh import refresh
+from vpq.commands.remove import remove
+from vpq.commands.revert import revert
 from vpq.errors import some
 from vpq.settings import Settings
+
+files_argument = click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path()
+)
+other_patch_option = patch_option("Use this patch, not the top one.")
+
+
+def quilts_form_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """These ask quilt for the form that vpq always writes."""
+    unused: dict[str, Any] = {"hidden": True, "expose_value": False}
+    function = click.option("-p", type=click.Choice(["ab", "1"]), **unused)(function)
+    return flag("--no-index", **unused)(flag("--no-timestamps", **unused)(function))
 
 
 @command("new", "vpq new fix-oom.patch -m 'Free the cache before profiling'")
@@ -34,30 +51,76 @@ def edit_command(settings: Settings, files: tuple[str, ...]) -> None:
 
 
 @command("add", "vpq add vllm/_version.py")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path())
-def add_command(settings: Settings, files: tuple[str, ...]) -> None:
+@files_argument
+@other_patch_option
+def add_command(settings: Settings, files: tuple[str, ...], patch: str | None) -> None:
     """Have the top patch track files, before you edit them.
 
     This is rarely needed: after `new` or `edit`, `refresh` finds every edit by itself, except
     in files that pass for leftovers or build output.
     """
-    name, paths = add(settings, files)
+    name, paths = add(settings, files, patch)
     say(f"{name} now tracks {some(paths, 20)}" if paths else f"{name} tracks them already")
 
 
-@command("refresh", "vpq refresh")
+@command("remove", "vpq remove vllm/envs.py")
+@files_argument
+@other_patch_option
+@force_series_option
+def remove_command(
+    settings: Settings, files: tuple[str, ...], patch: str | None, any_folder: bool
+) -> None:
+    """Take files out of the top patch, and undo its changes to them."""
+    name, paths = remove(settings, files, patch, any_folder)
+    say(f"took {some(paths, 20)} out of {name}")
+
+
+@command("revert", "vpq revert vllm/envs.py")
+@files_argument
+@other_patch_option
+def revert_command(settings: Settings, files: tuple[str, ...], patch: str | None) -> None:
+    """Undo the edits to files that are in no patch yet, and save them to a file."""
+    paths = revert(settings, files, patch)
+    say(f"reverted {some(paths, 20)}" if paths else "they have no edits")
+
+
+@command("refresh", "vpq refresh", "vpq refresh --absorb")
 @patch_argument()
+@flag("--absorb", "absorbs", help="Send each edit to the patch that last changed its lines.")
+@flag("--diffstat", help="Put a table of the changed files into the header.")
 @flag("-f", "--force", help="Also write a shared, edited or emptied patch.")
-def refresh_command(settings: Settings, name: str | None, force: bool) -> None:
+@quilts_form_options
+def refresh_command(
+    settings: Settings, name: str | None, absorbs: bool, diffstat: bool, force: bool
+) -> None:
     """Write the tree's edits into the top patch, or into NAME."""
-    done = refresh(settings, name, force)
+    if absorbs and (name or diffstat):
+        raise click.UsageError("--absorb takes neither NAME nor --diffstat")
+    if absorbs:
+        from vpq.commands.absorb import absorb
+
+        rows = absorb(settings, force)
+        say_each(f"{row.place}: {row.patch or f'left, since {row.reason}'}" for row in rows)
+        if not all(row.patch for row in rows):
+            settings.listener.warn(
+                "some edits are still in no patch; `vpq refresh NAME` takes them"
+            )
+        say_each(() if rows else ["there are no edits"])
+        return
+    done = refresh(settings, name, force, diffstat)
     changed = f"refreshed {done.name}: {some(done.files, 20)}"
     say(changed if done.is_changed else f"{done.name} is unchanged")
 
 
-@command("diff", "vpq diff -z")
-@patch_argument()
+@command("diff", "vpq diff -z", "vpq diff --combine - vllm/envs.py")
+@patch_argument("[NAME] [FILE...]", nargs=-1)
+@patch_option("The same as NAME.")
 @flag("-z", "--unrefreshed", help="Show only what is not yet in the patch.")
-def diff_command(settings: Settings, name: str | None, unrefreshed: bool) -> None:
+@flag("-R", "--reverse", help="Show the diff that undoes it.")
+@click.option("--combine", metavar="FIRST", help="Include the patches from FIRST on; `-` is all.")
+@quilts_form_options
+def diff_command(settings: Settings, name: tuple[str, ...], patch: str | None, **more: Any) -> None:
     """Show the top patch, or NAME, as the tree has it now."""
-    say_bytes(diff(settings, name, unrefreshed), is_diff=True)
+    if more["unrefreshed"] and more["combine"]:
+        raise click.UsageError("give -z or --combine, not both")
+    say_bytes(diff(settings, name, DiffOptions(patch, **more)), is_diff=True)

@@ -17,6 +17,7 @@ from vpq.settings import ReadOptions, Settings
 @command("import", "vpq import pr:40932", "vpq import patches/ bundled:kv-snapshot", fetches=True)
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]", type=click.Path())
 @click.option("-P", "--name", metavar="NAME", help="Store it under this name.")
+@click.option("--after", metavar="NAME", help="Put them after this patch, not last.")
 @click.option("--from-tree", metavar="NAME", help="Make a patch of the edits already in the tree.")
 @click.option(
     "--git", "commits", metavar="RANGE", help="Make a patch of each commit of a checkout."
@@ -30,13 +31,14 @@ def import_command(
     settings: Settings,
     sources: tuple[str, ...],
     name: str | None,
+    after: str | None,
     from_tree: str | None,
     commits: str | None,
     read: ReadOptions,
     repo: str | None,
     any_folder: bool,
 ) -> None:
-    """Add patches to the end of the series.
+    """Add patches to the series.
 
     A SOURCE is a file, a folder, `-` for standard input, a URL, pr:NUMBER or bundled:NAME. A
     file of several mails gives a patch for each.
@@ -44,11 +46,11 @@ def import_command(
     if sum(map(bool, (sources, from_tree, commits))) != 1:
         raise click.UsageError("give SOURCE..., --from-tree NAME or --git RANGE")
     if from_tree:
-        if name or read != ReadOptions():
+        if name or after or read != ReadOptions():
             raise click.UsageError("--from-tree takes no other option of import but --force")
         _show(import_from_tree(settings, from_tree, any_folder))
         return
-    how = ImportOptions(read, name, repo, any_folder)
+    how = ImportOptions(read, name, repo, any_folder, after)
     if commits:
         names = import_commits(settings, commits, how)
     else:

@@ -1,34 +1,77 @@
-from vpq.cli.options import command
+from collections.abc import Iterable
+
+import click
+
+from vpq.cli.options import command, flag, patch_argument
 from vpq.cli.terminal import say, say_each
-from vpq.commands.applied import applied
-from vpq.commands.series import series
-from vpq.commands.top import top
-from vpq.commands.unapplied import unapplied
+from vpq.commands import series
+from vpq.commands.files import files, patches
 from vpq.settings import Settings
 
+marks_option = flag("-v", "--verbose", help="Mark pushed patches with +, and the top one with =.")
 
-@command("series", "vpq series")
-def series_command(settings: Settings) -> None:
+
+@command("series", "vpq series -v")
+@marks_option
+def series_command(settings: Settings, verbose: bool) -> None:
     """List all patches of the series."""
-    say_each(series(settings))
+    _show(series.series(settings), verbose)
 
 
 @command("applied", "vpq applied")
-def applied_command(settings: Settings) -> None:
-    """List the patches that vpq has put into the tree."""
-    say_each(applied(settings))
+@patch_argument()
+def applied_command(settings: Settings, name: str | None) -> None:
+    """List the patches that vpq has put into the tree, up to NAME."""
+    say_each(series.applied(settings, name))
 
 
 @command("unapplied", "vpq unapplied")
-def unapplied_command(settings: Settings) -> None:
-    """List the patches that are still to be pushed."""
-    say_each(unapplied(settings))
+@patch_argument()
+def unapplied_command(settings: Settings, name: str | None) -> None:
+    """List the patches that are still to be pushed, or those after NAME."""
+    say_each(series.unapplied(settings, name))
 
 
 @command("top", "vpq top")
 def top_command(settings: Settings) -> None:
     """Name the patch on top of the stack."""
-    if name := top(settings):
+    if name := series.top(settings):
         say(name)
     else:
         settings.listener.note("no patch is pushed")
+
+
+@command("next", "vpq next")
+@patch_argument()
+def next_command(settings: Settings, name: str | None) -> None:
+    """Name the next patch to push, or NAME if it is not pushed. Exit 2 if there is none."""
+    say(series.next_patch(settings, name))
+
+
+@command("previous", "vpq previous")
+@patch_argument()
+def previous_command(settings: Settings, name: str | None) -> None:
+    """Name the patch before the top one, or before NAME. Exit 2 if there is none."""
+    say(series.previous_patch(settings, name))
+
+
+@command("files", "vpq files kv-snapshot")
+@patch_argument()
+@flag("-a", "--all", "with_lower", help="Start with the files of the patches below it.")
+def files_command(settings: Settings, name: str | None, with_lower: bool) -> None:
+    """List the files that the top patch, or NAME, changes."""
+    say_each(files(settings, name, with_lower))
+
+
+@command("patches", "vpq patches vllm/envs.py")
+@click.argument("paths", nargs=-1, required=True, metavar="FILE...", type=click.Path())
+@marks_option
+def patches_command(settings: Settings, paths: tuple[str, ...], verbose: bool) -> None:
+    """List the patches that change a file, pushed or not."""
+    _show(patches(settings, paths), verbose)
+
+
+def _show(listed: Iterable[series.Listed], has_marks: bool) -> None:
+    for patch in listed:
+        mark = "= " if patch.is_top else "+ " if patch.is_pushed else "  "
+        say(mark * has_marks + patch.name)

@@ -1,21 +1,14 @@
 import click
 
 from vpq.cli.options import command, flag, force_series_option, patch_argument
-from vpq.cli.terminal import read_input, say, say_bytes, say_each
+from vpq.cli.terminal import read_input, say, say_bytes
 from vpq.commands.delete import delete
-from vpq.commands.files import files
 from vpq.commands.header import change_header, header_of
 from vpq.commands.rename import rename
+from vpq.commands.series import next_patch
 from vpq.series.headers import with_field
 from vpq.settings import Settings
 from vpq.text import decode_saved, encode
-
-
-@command("files", "vpq files kv-snapshot")
-@patch_argument()
-def files_command(settings: Settings, name: str | None) -> None:
-    """List the files that the top patch, or NAME, changes."""
-    say_each(files(settings, name))
 
 
 @command("header", "vpq header --add 'Marker: vllm/envs.py \"VLLM_MY_FLAG\"'")
@@ -69,14 +62,28 @@ def rename_command(
     say("renamed {} to {}".format(*rename(settings, old[0] if old else None, new, any_folder)))
 
 
+@command("fork", "vpq fork fix-oom-v2")
+@click.argument("new", required=False, metavar="[NEW]")
+@force_series_option
+def fork_command(settings: Settings, new: str | None, any_folder: bool) -> None:
+    """Put a copy of the top patch in its place, and leave its file as it is."""
+    say("forked {} to {}".format(*rename(settings, None, new, any_folder, forks=True)))
+
+
 @command("delete", "vpq delete -r fix-oom")
 @patch_argument()
+@flag("-n", "--next", "is_next", help="Take out the patch after the top one.")
 @flag("-r", "--remove", help="Delete its file too.")
 @flag("-f", "--force", help="As for pop, and also in another version's series.")
-def delete_command(settings: Settings, name: str | None, remove: bool, force: bool) -> None:
+def delete_command(
+    settings: Settings, name: str | None, is_next: bool, remove: bool, force: bool
+) -> None:
     """Take the top patch, or NAME, out of the series.
 
     The top patch is popped first. A file that another version lists is always kept.
     """
+    if name and is_next:
+        raise click.UsageError("give NAME or -n, not both")
+    name = next_patch(settings) if is_next else name
     name, is_removed = delete(settings, name, remove, any_folder=force, sets_edits_aside=force)
     say(f"deleted {name}" if is_removed else f"took {name} out of the series, and kept its file")

@@ -13,9 +13,12 @@ from vpq.settings import FitOptions, Settings
     context_settings={"allow_interspersed_args": False},
 )
 @options.command_argument
+@options.patch_option("Leave out the patches after this one.", "--to")
 @options.fit_options
-def run_command(settings: Settings, words: tuple[str, ...], fit: FitOptions) -> None:
+def run_command(
+    settings: Settings, words: tuple[str, ...], to: str | None, fit: FitOptions
+) -> None:
     """Run a command against patched vLLM, and leave the install as it is."""
     if not words:
         raise click.UsageError("give the command after --")
-    become(words, patched_environment(settings, fit))
+    become(words, patched_environment(settings, fit, to))

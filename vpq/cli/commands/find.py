@@ -1,0 +1,42 @@
+import click
+
+from vpq.cli import options
+from vpq.cli.options import command
+from vpq.cli.terminal import say, say_bytes
+from vpq.commands.annotate import annotate
+from vpq.commands.bisect import bisect
+from vpq.settings import FitOptions, Settings
+from vpq.text import encode
+
+
+@command("annotate", "vpq annotate vllm/envs.py")
+@click.argument("file", type=click.Path())
+@options.patch_option("Show the file as this patch leaves it.")
+def annotate_command(settings: Settings, file: str, patch: str | None) -> None:
+    """Show which pushed patch wrote each line of a file."""
+    found = annotate(settings, file, patch)
+    numbers: dict[str | None, int] = {name: n for n, name in enumerate(found.patches, 1)}
+    lines = (f"{numbers.get(name, '')}\t{text.removesuffix(chr(10))}" for name, text in found.lines)
+    key = [f"{number}\t{name}" for name, number in numbers.items()]
+    say_bytes(encode("".join(f"{line}\n" for line in (*lines, *[""] * bool(key), *key))))
+
+
+@command(
+    "bisect",
+    "vpq bisect -- python check_outputs.py",
+    context_settings={"allow_interspersed_args": False},
+)
+@options.command_argument
+@options.fit_options
+def bisect_command(settings: Settings, words: tuple[str, ...], fit: FitOptions) -> None:
+    """Find the first patch with which a command fails.
+
+    CMD runs as under `vpq run`, so the install stays as it is. As for `git bisect run`, exit
+    code 0 passes, 125 can't tell, any other up to 127 fails, and a higher one ends the search.
+    The patch's name is the last line of the output.
+    """
+    if not words:
+        raise click.UsageError("give the command after --")
+    found = bisect(settings, fit, words)
+    settings.listener.note("the first patch with which it fails:")
+    say(found)

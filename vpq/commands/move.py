@@ -1,0 +1,18 @@
+"""`move`: give a patch another place in the series."""
+
+from vpq.rearrange.levels import reordered
+from vpq.rearrange.workbench import Rearranged, Workbench
+from vpq.settings import Settings
+from vpq.store.series import open_series
+
+
+def move(settings: Settings, name: str, other: str, is_after: bool, any_folder: bool) -> Rearranged:
+    with open_series(settings, write=True) as opened:
+        bench = Workbench(settings, opened, any_folder)
+        name, other = bench.own(name).name, bench.own(other).name
+        order = bench.series.order.moved(name, other, is_after)
+        if order.names == bench.series.order.names:
+            return Rearranged(name, (), is_changed=False)
+        names = [patch.name for patch in bench.in_order(order, ())]
+        patches = bench.rewritten(bench.proof([name]), order, lambda old: reordered(old, names))
+        return Rearranged(name, bench.save(order, patches, moved=[name]))

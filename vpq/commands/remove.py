@@ -1,0 +1,44 @@
+"""`remove`: take files out of a patch, and its changes to them out of the tree."""
+
+from collections.abc import Sequence
+
+from vpq.author.begin import check_not_changed_above, height_to_edit, open_for_editing
+from vpq.author.draft import Draft
+from vpq.commands.refresh import check_still_as_pushed
+from vpq.errors import InputError, some
+from vpq.settings import Settings
+from vpq.stack.survey import check_resolved
+from vpq.store.rescue import set_aside
+from vpq.store.store import open_store
+
+
+def remove(
+    settings: Settings, files: Sequence[str], name: str | None, any_folder: bool
+) -> tuple[str, list[str]]:
+    with open_store(settings, write=True) as store:
+        store.check_not_lost()
+        check_resolved(store.stack)
+        series, height = store.series_to_edit(), height_to_edit(store, name)
+        patch, stack = series.patch(store.stack.names[height]), store.stack
+        series.check_writable(any_folder, patch.name)
+        check_still_as_pushed(patch, stack.entries[height], may_overwrite=False)
+        # Held, the edits to other files outlive the snapshot.
+        unheld = store.originals.edits(stack, series.root, store.listener) if stack.is_open else {}
+        stack = stack.holding(len(stack.entries) - 1, unheld)
+        paths, held = list(map(store.tree.relative, files)), stack.entries[height].changes
+        if others := [path for path in paths if path not in held]:
+            raise InputError(f"{patch.name} has no file {some(others)}", "`vpq files` lists them")
+        check_not_changed_above(stack, height, paths)
+        edited = [path for path in stack.edited() if path in paths]
+        stack = set_aside(stack, store.originals, edited, settings.listener)
+        after = stack.files_at(height + 1, [path for path in held if path not in paths])
+        draft, before = (
+            Draft(stack, height, patch, stack.at(height), after, []),
+            stack.files_at(height, paths),
+        )
+        stack = draft.rewritten_stack(settings.listener, may_drop=True).without_idle_originals()
+        writes = series.rewrites({patch.name: stack.entries[height].data})
+        store.save(stack.with_files(before)._replace(is_open=False), writes)
+        if store.stack.is_open:
+            open_for_editing(store.reopened(), series.root)
+        return patch.name, paths
