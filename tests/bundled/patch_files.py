@@ -11,7 +11,7 @@ from unidiff import PatchSet
 from tests.support.paths import REPO
 
 SERIES = REPO / "series"
-PROBED_VERSIONS = ["0.18.1", "0.28.0", "0.35.0"]
+PROBED_VERSIONS = ["0.18.1", "0.26.0", "0.28.0", "0.35.0"]
 
 
 def patches_of(version: str) -> list[Path]:
