@@ -2,6 +2,7 @@ import gc
 import inspect
 import re
 import sys
+import tracemalloc
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -45,6 +46,24 @@ class Runner:
         return "output"
 
 
+class BatchRunner(Runner):
+    """Takes 1 ms for each token of a scheduler's output."""
+
+    def __init__(self, machine):
+        super().__init__(machine, "cpu")
+
+    def execute_model(self, scheduler_output, dummy_run=False):
+        self.machine.spend(cpu=scheduler_output.total_num_scheduled_tokens)
+
+
+def batch(tokens):
+    return SimpleNamespace(total_num_scheduled_tokens=tokens)
+
+
+def heads(lines):
+    return [" ".join(line.split()[:3]) for line in lines]
+
+
 @pytest.fixture
 def machine():
     return Machine()
@@ -73,11 +92,13 @@ def timed(steptime, machine, monkeypatch):
 
 @pytest.fixture
 def printed(capsys):
-    def read():
+    def read(*sorts):
+        """The lines that start with one of these words: by default, raw and agg."""
         out, err = capsys.readouterr()
         assert not out
         assert all(line.startswith("[steptime] ") for line in err.splitlines())
-        return err.replace("[steptime] ", "").replace(".000", "").splitlines()
+        lines = err.replace("[steptime] ", "").replace(".000", "").splitlines()
+        return [line for line in lines if line.startswith(sorts or ("raw", "agg"))]
 
     return read
 
@@ -117,6 +138,93 @@ def test_dummy_runs_are_kept_apart(timed, machine, printed):
     runner.execute_model(dummy_run=True)
     runner.drafter.propose(dummy_run=True)
     assert [line.split()[2] for line in printed()] == ["kind=dummy", "kind=dummy-draft"]
+
+
+def test_empty_batches_are_not_steps(timed, machine, printed):
+    runner = timed(BatchRunner(machine), RAW_COUNT=0, WARMUP_SKIP=0, REPORT_EVERY=30)
+    for _ in range(10):
+        runner.execute_model(batch(0))
+        runner.execute_model(scheduler_output=batch(0))
+        runner.execute_model(batch(10))
+    empty, step = printed()
+    assert empty.startswith("agg n=20 kind=empty ") and " cpu_p50=0 " in empty
+    assert step.startswith("agg n=10 kind=step ") and " cpu_p50=10 " in step
+
+
+def test_empty_batches_use_up_neither_the_raw_range_nor_the_skip(timed, machine, printed):
+    runner = timed(BatchRunner(machine), RAW_COUNT=2, WARMUP_SKIP=1, REPORT_EVERY=6)
+    for tokens in [0, 0, 0, 0, 0, 900, 10]:
+        runner.execute_model(batch(tokens))
+    lines = printed()
+    assert heads(lines) == [
+        "raw i=0 kind=empty",
+        "raw i=1 kind=empty",
+        "raw i=0 kind=step",
+        "raw i=1 kind=step",
+        "agg n=5 kind=empty",
+        "agg n=1 kind=step",
+    ]
+    assert " cpu_mean=10 " in lines[-1]
+
+
+def test_the_workers_warm_up_is_kept_apart(steptime, machine, printed):
+    class Worker:
+        model_runner = runner = BatchRunner(machine)
+
+        def compile_or_warm_up_model(self):
+            self.runner.execute_model(batch(8), dummy_run=True)
+            self.runner.execute_model(batch(8))
+            self.runner.drafter.propose()
+            self.runner.execute_model(batch(0))
+            return "seconds"
+
+    worker = Worker()
+    steptime.attach(worker)
+    assert worker.compile_or_warm_up_model() == "seconds"
+    worker.runner.execute_model(batch(8))
+    assert heads(printed()) == [
+        "raw i=0 kind=warmup",
+        "raw i=1 kind=warmup",
+        "raw i=1 kind=warmup-draft",
+        "raw i=2 kind=warmup",
+        "raw i=0 kind=step",
+    ]
+
+
+@pytest.mark.parametrize(("device", "clocks"), [("cpu", "cpu"), ("cuda", "cpu,gpu")])
+def test_says_once_that_it_is_active(device, clocks, timed, machine, printed):
+    timed(timed(Runner(machine, device))).execute_model()
+    assert printed("active") == [f"active runner={__name__}.Runner drafter=Drafter clocks={clocks}"]
+
+
+def test_totals_cover_every_window(timed, machine, printed):
+    runner = timed(Runner(machine, "cpu"), WARMUP_SKIP=1, REPORT_EVERY=5)
+    for cpu in [900, 1, 2, 3, 4, 5, 100, 200, 300, 1234, 2001]:
+        runner.execute_model(cpu)
+    assert [re.sub(r" (gap|dcpu)_\S+", "", line) for line in printed("agg", "total")] == [
+        "agg n=5 kind=step cpu_p50=3 cpu_p90=5 cpu_mean=3",
+        "total n=5 kind=step cpu_p50=3 cpu_p90=5 cpu_mean=3",
+        "agg n=5 kind=step cpu_p50=300 cpu_p90=2001 cpu_mean=767",
+        "total n=10 kind=step cpu_p50=5 cpu_p90=1230 cpu_mean=385",
+    ]
+
+
+def test_totals_stop_growing(steptime):
+    totals = steptime._Totals()
+
+    def add_from_1_to_10_ms(count):
+        for n in range(count):
+            totals.add({"cpu": 1 + 9 * n / count})
+
+    add_from_1_to_10_ms(2000)
+    tracemalloc.start()
+    try:
+        add_from_1_to_10_ms(20_001)
+        grown, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert grown < 10_000
+    assert list(totals.statistics()) == ["cpu_p50=5.500", "cpu_p90=9.100", "cpu_mean=5.500"]
 
 
 def test_default_settings(timed, machine, printed, monkeypatch):
@@ -187,7 +295,34 @@ def test_the_models_error_passes_through(timed, machine, printed):
     with pytest.raises(MemoryError):
         runner.execute_model(drafts=1, error=MemoryError())
     runner.execute_model()
-    assert printed() == ["raw i=1 kind=step gap=0 cpu=2 gpu=- dcpu=0 dgpu=-"]
+    assert printed() == [
+        "raw i=0 kind=failed gap=- cpu=3 gpu=- dcpu=1 dgpu=- error=MemoryError",
+        "raw i=1 kind=step gap=0 cpu=2 gpu=- dcpu=0 dgpu=-",
+    ]
+
+
+def test_a_failed_step_is_printed_at_once_even_if_cuda_is_broken(
+    timed, machine, printed, monkeypatch
+):
+    def break_cuda():
+        monkeypatch.delattr(Event, "record")
+        monkeypatch.delattr(Event, "query")
+        raise RuntimeError("CUDA error")
+
+    runner = timed(RAW_COUNT=0)
+    runner.execute_model()
+    runner.drafter = SimpleNamespace(propose=break_cuda)
+    with pytest.raises(RuntimeError, match="CUDA error"):
+        runner.execute_model(drafts=1)
+    assert printed() == ["raw i=1 kind=failed gap=0 cpu=2 gpu=- dcpu=0 dgpu=- error=RuntimeError"]
+
+
+def test_a_failed_draft_is_recorded(timed, machine, printed):
+    with pytest.raises(TypeError):
+        timed(RAW_COUNT=0).drafter.propose(unknown=1)
+    assert printed() == [
+        "raw i=0 kind=failed-draft gap=- cpu=0 gpu=- dcpu=- dgpu=- error=TypeError"
+    ]
 
 
 @pytest.mark.parametrize("broken", ["record", "query", "elapsed_time"])

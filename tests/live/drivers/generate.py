@@ -35,10 +35,26 @@ def load(model):
     return vllm.LLM(model, dtype="float32", enforce_eager=True, max_model_len=256)
 
 
+def send_empty_batches(llm):
+    """As an engine does while it waits for remote KV, and then from the worker's warm-up."""
+    from vllm.v1.core.sched.output import SchedulerOutput
+    from vllm.v1.worker.cpu_worker import CPUWorker
+
+    def send(worker):
+        for _ in range(3):
+            worker.execute_model(SchedulerOutput.make_empty())
+
+    llm.collective_rpc(send)
+    # This runner's own warm-up does not call execute_model, but the V2 runner's does.
+    CPUWorker.compile_or_warm_up_model = send
+    llm.collective_rpc("compile_or_warm_up_model")
+
+
 def main(model, result):
     llm = load(model)
     greedy = vllm.SamplingParams(temperature=0, max_tokens=NEW_TOKENS, ignore_eos=True)
     outputs = [output.outputs[0] for output in llm.generate(PROMPTS, greedy, use_tqdm=False)]
+    send_empty_batches(llm)
     Path(result).write_text(
         json.dumps([{"tokens": list(each.token_ids), "text": each.text} for each in outputs])
     )

@@ -31,7 +31,7 @@ class Frozen:
 class IdleRunner:
     device = SimpleNamespace(type="cpu")
 
-    def execute_model(self):
+    def execute_model(self, scheduler_output):
         pass
 
 
@@ -62,13 +62,13 @@ def step_cost(scheduler):
 def main(model, result):
     small, large = decoding(model, 16), decoding(model, 256)
     os.environ["STEPTIME"] = "1"
-    runner = IdleRunner()
+    runner, batch = IdleRunner(), SimpleNamespace(total_num_scheduled_tokens=16)
     steptime.attach(SimpleNamespace(model_runner=runner))
     costs = [
         ("`kv-snapshot`, no line", snapshot_cost(small, 10**9, 10_000), 16),
         ("`kv-snapshot`, a line", snapshot_cost(small, 0, 200), 16),
         ("`kv-snapshot`, a line", snapshot_cost(large, 0, 20), 256),
-        ("`steptime`, without CUDA", microseconds(runner.execute_model, 4096), 16),
+        ("`steptime`, without CUDA", microseconds(lambda: runner.execute_model(batch), 4096), 16),
     ]
     steps = {16: step_cost(small), 256: step_cost(large)}
     Path(result).write_text(json.dumps([(*row, steps[row[-1]]) for row in costs]))
