@@ -11,7 +11,11 @@ from tests.bundled.lifting import definition, lift
 from tests.bundled.patch_files import PROBED_VERSIONS, load_added
 
 SCHEDULER = "vllm/v1/core/sched/scheduler.py"
-BLOCK, NULL_BLOCK = SimpleNamespace(is_null=False), SimpleNamespace(is_null=True)
+NULL_BLOCK = SimpleNamespace(block_id=0, is_null=True)
+
+
+def blocks(*ids, **fields):
+    return [SimpleNamespace(block_id=n, is_null=False, **fields) for n in ids]
 
 
 def request(request_id, status="WAITING"):
@@ -21,6 +25,7 @@ def request(request_id, status="WAITING"):
         num_prompt_tokens=30,
         num_tokens=34,
         status=SimpleNamespace(name=status),
+        is_finished=lambda: status.startswith("FINISHED"),
     )
 
 
@@ -28,10 +33,11 @@ class Scheduler:
     def __init__(self):
         self.running = [request("a", "RUNNING")]
         self.waiting = deque([request("b", "PREEMPTED")])
-        groups = ([BLOCK] * 3, [NULL_BLOCK, BLOCK, BLOCK])
+        self.requests = {each.request_id: each for each in (*self.running, *self.waiting)}
+        self.held = {"a": (blocks(1, 2, 3), [NULL_BLOCK, *blocks(4, 5)])}
         self.kv_cache_manager = SimpleNamespace(
             block_pool=SimpleNamespace(num_gpu_blocks=20, get_num_free_blocks=lambda: 14),
-            get_blocks={"a": SimpleNamespace(blocks=groups)}.__getitem__,
+            get_blocks=lambda name: SimpleNamespace(blocks=self.held.get(name, ([], []))),
         )
 
     def schedule(self, throttle_prefills=False):
@@ -80,6 +86,8 @@ def test_a_snapshot(watch, folder):
             "total_blocks": 20,
             "free_blocks": 14,
             "used_blocks": 6,
+            "shared_blocks": 0,
+            "other_blocks": 0,
             "running": [
                 {
                     "req_id": "a",
@@ -90,9 +98,38 @@ def test_a_snapshot(watch, folder):
                     "status": "RUNNING",
                 }
             ],
-            "waiting": [{"req_id": "b", "n_prompt": 30, "status": "PREEMPTED"}],
+            "waiting": [{"req_id": "b", "n_blocks": 0, "n_prompt": 30, "status": "PREEMPTED"}],
+            "finished": [],
         }
     ]
+
+
+def test_a_line_adds_up_to_the_pool(watch, folder):
+    scheduler = Scheduler()
+    scheduler.waiting.append(request("receiving", "WAITING_FOR_REMOTE_KVS"))
+    scheduler.requests["sending"] = request("sending", "FINISHED_LENGTH_CAPPED")
+    scheduler.held.update(receiving=(blocks(1, 2, 6, 7),), sending=(blocks(1, 8),))
+    # The null block, blocks 1 to 8, and two that a connector has pinned.
+    scheduler.kv_cache_manager.block_pool.get_num_free_blocks = lambda: 9
+    watch(scheduler).schedule()
+    (line,) = lines(folder)
+    assert {
+        queue: {entry["req_id"]: entry["n_blocks"] for entry in line[queue]}
+        for queue in ("running", "waiting", "finished")
+    } == {"running": {"a": 5}, "waiting": {"b": 0, "receiving": 4}, "finished": {"sending": 2}}
+    assert (line["used_blocks"], line["shared_blocks"], line["other_blocks"]) == (11, 3, 2)
+
+
+def test_blocks_of_another_pool_are_left_out(watch, folder):
+    scheduler = Scheduler()
+    scheduler.held["a"] = (
+        blocks(1, 2, 3, 4, 5, pool=lambda: scheduler.kv_cache_manager.block_pool),
+        blocks(5, 6, pool=lambda: "a pool in host memory"),
+    )
+    watch(scheduler).schedule()
+    (line,) = lines(folder)
+    assert line["running"][0]["n_blocks"] == 5
+    assert line["shared_blocks"] == line["other_blocks"] == 0
 
 
 def test_off_without_a_folder(watch, folder, monkeypatch):

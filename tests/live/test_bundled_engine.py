@@ -55,6 +55,22 @@ def test_snapshots_agree_with_the_schedulers_pool(version, live_tree, drive, tmp
     assert waiting == {"WAITING", "PREEMPTED"}
 
 
+@pytest.mark.parametrize("version", PROBED_VERSIONS)
+def test_snapshots_add_up_during_kv_transfers(version, live_tree, drive, tmp_path):
+    steps = drive("transfer", live_tree(version), **every_step_into(tmp_path / "kv")).result
+    lines = snapshots(tmp_path / "kv")
+    holders = set()
+    for line, step in zip(lines, steps, strict=True):
+        requests = line["running"] + line["waiting"] + line["finished"]
+        held = sum(request["n_blocks"] for request in requests)
+        assert held == step["references"]
+        assert held - line["shared_blocks"] == step["referenced"] == line["used_blocks"] - 1
+        assert line["other_blocks"] == 0
+        holders |= {request["status"] for request in requests if request["n_blocks"]}
+    assert holders >= {"RUNNING", "WAITING_FOR_REMOTE_KVS", "FINISHED_LENGTH_CAPPED"}
+    assert any(line["shared_blocks"] for line in lines)
+
+
 def test_patched_engine_generates_the_same_tokens(live_tree, drive, vpq, tmp_path):
     tree = live_tree("0.18.1", push=False)
     shutil.copyfile(CACHE / "live/_C.abi3.so", tree / "vllm/_C.abi3.so")
@@ -78,6 +94,9 @@ def test_patched_engine_generates_the_same_tokens(live_tree, drive, vpq, tmp_pat
     raw = r"^\[steptime\] raw i=(\d+) kind=step gap=[\d.]+ cpu=[\d.]+ gpu=- dcpu=0.000 dgpu=-$"
     assert re.findall(raw, patched.stderr, re.MULTILINE) == ["2", "3", "4", "5", "6"]
     assert patched.stderr.count("[steptime] agg n=10 kind=step gap_p50=") == 2
+    assert re.findall(r"total n=(\d+) kind=step ", patched.stderr) == ["10", "20"]
+    assert re.findall(r"raw i=2 kind=(\S+)", patched.stderr) == ["step", "empty", "warmup"]
+    assert patched.stderr.count("[steptime] active runner=vllm.v1.worker.cpu_model_runner.") == 1
     lines = snapshots(tmp_path / "kv")
     assert len(lines) >= 24
     assert max(len(line["running"]) for line in lines) == 3

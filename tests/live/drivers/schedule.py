@@ -28,7 +28,7 @@ def build(model, requests, prompt_tokens, new_tokens, **limits):
     return scheduler
 
 
-def answer(scheduler, output):
+def answer(scheduler, output, **more):
     """Stand in for the model: one token for each request that is past its prompt."""
     ids = list(output.num_scheduled_tokens)
     requests = [scheduler.requests[request_id] for request_id in ids]
@@ -40,7 +40,7 @@ def answer(scheduler, output):
     }
     if "req_id_to_index" in ModelRunnerOutput.__dataclass_fields__:
         fields["req_id_to_index"] = {request_id: index for index, request_id in enumerate(ids)}
-    scheduler.update_from_output(output, ModelRunnerOutput(**fields))
+    scheduler.update_from_output(output, ModelRunnerOutput(**fields, **more))
 
 
 def main(model, result):
