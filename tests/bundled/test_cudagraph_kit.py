@@ -1,12 +1,16 @@
 """The kit's control flow. tests/live runs it on real tensors."""
 
+import inspect
+import sys
 import weakref
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from tests.bundled.fake_torch import Gpu, Tensor, torch_on
-from tests.bundled.patch_files import load_added
+from tests.bundled.lifting import lift
+from tests.bundled.patch_files import PROBED_VERSIONS, load_added
 
 
 class Cache:
@@ -136,6 +140,78 @@ def test_attach_refuses_what_it_cannot_pin(module, kit):
     module.GraphKit().attach(layers(cache), 8)
     with pytest.raises(RuntimeError, match="another kit"):
         kit.attach(layers(cache), 8)
+
+
+def test_attach_refuses_a_cache_that_is_not_made_yet(kit):
+    cache = Cache()
+    with pytest.raises(ValueError, match="kv_cache of SimpleNamespace is still None"):
+        kit.attach(layers(cache, None), 8)
+    assert (cache.capacity, cache.graph_state) == (0, None)
+
+
+@pytest.fixture
+def parallel(gpu, monkeypatch):
+    """Stand in for vLLM's parallel state, and give the list of what happens to it."""
+
+    def set_up(ranks):
+        events = []
+
+        @contextmanager
+        def graph_capture(device):
+            events.append(f"enter on {device}")
+            try:
+                yield SimpleNamespace(stream="vLLM's stream")
+            finally:
+                replayed = any(work in gpu.queue for work in gpu.graphs[-1].work)
+                events.append("too late" if replayed or gpu.capture else "register buffers")
+
+        state = SimpleNamespace(
+            model_parallel_is_initialized=lambda: ranks > 0,
+            get_tp_group=(lambda: SimpleNamespace(world_size=ranks)) if ranks else None,
+            graph_capture=graph_capture,
+        )
+        monkeypatch.setitem(sys.modules, "vllm.distributed.parallel_state", state)
+        return events
+
+    return set_up
+
+
+@pytest.mark.parametrize(
+    ("ranks", "expected"),
+    [
+        (0, ["capture stream of cuda:0"]),
+        (1, ["capture stream of cuda:0"]),
+        (2, ["enter on cuda:0", "vLLM's stream", "register buffers"]),
+    ],
+)
+def test_tensor_parallelism_captures_inside_vllms_context(ranks, expected, parallel, module, gpu):
+    events = parallel(ranks)
+
+    def step(x):
+        events.append(gpu.stream)
+        return x + x
+
+    runner = module.GraphRunner(step)
+    assert [runner(Tensor(gpu, n)).item() for n in (1, 2)] == [2, 4]
+    assert events == expected
+    assert gpu.stream == "default"
+
+
+def test_a_failed_capture_leaves_vllms_context(parallel, module, gpu):
+    events, runner = parallel(2), module.GraphRunner(lambda x: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        runner(Tensor(gpu, 1))
+    assert events == ["enter on cuda:0", "register buffers"]
+    assert not runner.captured and gpu.stream == "default"
+
+
+@pytest.mark.parametrize("version", PROBED_VERSIONS)
+def test_the_release_has_the_parallel_state_that_the_kit_calls(version, release):
+    source = release(version) / "vllm/distributed/parallel_state.py"
+    assert lift(source, "model_parallel_is_initialized", _TP=None, _PP=None)() is False
+    assert lift(source, "get_tp_group", _TP="group")() == "group"
+    call = inspect.signature(lift(source, "graph_capture")).bind("cuda:0")
+    assert call.arguments == {"device": "cuda:0"}
 
 
 def test_runners_are_kept_by_name(kit):

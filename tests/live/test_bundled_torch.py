@@ -13,7 +13,13 @@ def run_case(drive, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "case", ["writer_stores_at_the_position", "bad_tensors_are_refused", "pinned_decode_is_exact"]
+    "case",
+    [
+        "writer_stores_at_the_position",
+        "writer_takes_a_smaller_batch",
+        "bad_tensors_are_refused",
+        "pinned_decode_is_exact",
+    ],
 )
 def test_on_the_cpu(case, run_case):
     assert run_case(case) == "passed"

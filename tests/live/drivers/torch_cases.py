@@ -90,6 +90,25 @@ def writer_stores_at_the_position():
     write_kv(cache, cache, new, new, torch.tensor(3, device="meta"))
 
 
+def writer_takes_a_smaller_batch():
+    caches, position = torch.zeros(2, 4, 3, 6, 8), torch.tensor(5)
+    new = torch.rand(2, 3, 1, 8) + 1
+    write_kv(*caches, new, -new, position)
+    assert torch.equal(caches[:, :2, :, 5:], torch.stack([new, -new]))
+    assert caches.count_nonzero() == 2 * new.numel()
+
+    with raises(ValueError, "a batch of 2 does not fit a cache for 1"):
+        write_kv(*caches[:, :1], new, new, position)
+    with raises(ValueError, "k has a batch of 2, but v of 1"):
+        write_kv(*caches, new, new[:1], position)
+
+    # With the tokens first, there is no batch.
+    for dim in (0, -2):
+        caches = torch.zeros(2, 6, 8)
+        write_kv(*caches, torch.ones(1, 8), torch.ones(1, 8), position, token_dim=dim)
+        assert caches.sum(-1).tolist() == [[0, 0, 0, 0, 0, 8]] * 2
+
+
 def bad_tensors_are_refused():
     cache, new = torch.zeros(1, 6, 4), torch.ones(1, 1, 4)
     for position, error, message in [
