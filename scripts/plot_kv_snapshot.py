@@ -1,91 +1,12 @@
 #!/usr/bin/env python3
-"""Plot KV pool use and queue length over time from the kv-snapshot patch's files."""
+"""Run vpq-plot-kv from a clone, with no need to install vpq."""
 
-import argparse
-import json
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-
-class Sample(NamedTuple):
-    t_unix: float
-    percent_used: float
-    running: int
-    waiting: int
-
-
-def parse(line: str) -> Sample:
-    snapshot = json.loads(line)
-    return Sample(
-        float(snapshot["t_unix"]),
-        100 * snapshot["used_blocks"] / snapshot["total_blocks"],
-        len(snapshot["running"]),
-        len(snapshot["waiting"]),
-    )
-
-
-def read(path: Path) -> list[Sample]:
-    samples = []
-    with path.open(encoding="utf-8", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                samples.append(parse(line))
-            except (ValueError, KeyError, TypeError, ZeroDivisionError):
-                # A running engine, or a full disk, leaves half a line.
-                print(f"{path}:{number}: not a snapshot, left out", file=sys.stderr)
-    return samples
-
-
-def snapshot_files(paths: Sequence[Path]) -> list[Path]:
-    return [
-        file
-        for path in paths
-        for file in (sorted(path.glob("*.jsonl")) if path.is_dir() else [path])
-    ]
-
-
-def plot(engines: dict[Path, list[Sample]]) -> Figure:
-    figure = Figure(figsize=(10, 6), layout="constrained")
-    pool = figure.add_subplot(2, 1, 1, ylabel="KV blocks in use (%)", ylim=(0, 102))
-    queues = figure.add_subplot(2, 1, 2, ylabel="requests", xlabel="seconds", sharex=pool)
-    start = min(samples[0].t_unix for samples in engines.values())
-    for number, (path, samples) in enumerate(engines.items()):
-        times, used, running, waiting = zip(*samples, strict=True)
-        seconds = [time - start for time in times]
-        # Dots show where there are samples: an idle engine writes none.
-        color = f"C{number}"
-        pool.plot(seconds, used, ".-", markersize=3, color=color, label=path.stem)
-        queues.plot(seconds, running, ".-", markersize=3, color=color)
-        queues.plot(seconds, waiting, ".:", markersize=3, color=color)
-    pool.legend()
-    queues.legend(["running", "waiting"])
-    queues.set_ylim(bottom=0)
-    queues.yaxis.set_major_locator(MaxNLocator(integer=True))
-    return figure
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="+", type=Path, help="snapshot files, or folders of them")
-    parser.add_argument(
-        "-o", "--output", default="kv-snapshot.png", help="PNG, SVG or PDF (default: %(default)s)"
-    )
-    arguments = parser.parse_args()
-    try:
-        files = snapshot_files(arguments.paths)
-        engines = {path: samples for path in files if (samples := read(path))}
-        if not engines:
-            parser.error("found no snapshots")
-        plot(engines).savefig(arguments.output)
-    except (OSError, ValueError) as error:
-        parser.error(str(error))
-    print(arguments.output)
-
+from vpq.plot import main
 
 if __name__ == "__main__":
     main()
