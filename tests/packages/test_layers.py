@@ -61,3 +61,13 @@ def test_only_the_top_one_is_written(layers):
 
 def test_a_mistyped_layer_is_an_error(layers):
     layers("prebuild", "--series", "bsae", "--series", "team", code=2)
+
+
+def test_a_layer_is_rebased_on_the_ones_below(layers, server, vpq):
+    for version in ("1.0.0", "2.0.0"):
+        server.publish(version)
+    write(layers.root / "team/1.0.0", {"fix.patch": PORT_AGAIN})
+    assert "base has no series for vLLM 2.0.0" in vpq("rebase", "2.0.0", *BOTH, code=1).err
+    vpq("rebase", "2.0.0", "--series", "base")
+    assert vpq("rebase", "2.0.0", "--json", *BOTH).states == {"fix.patch": "exact"}
+    assert "-PORT = 9000\n+PORT = 9001" in (layers.root / "team/2.0.0/fix.patch").read_text()

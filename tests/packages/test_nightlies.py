@@ -61,3 +61,13 @@ def test_a_nightlys_series_is_rebased_with_its_base(nightly, project, server, vp
     assert COMMIT in (project.root / "series/1.0.1.dev3/written-for.json").read_text()
     server.publish("2.0.0", files_of("2.0.0") | {"vllm/envs.py": ENVS.replace("8000", "port()")})
     assert f"upstream, since {NIGHTLY}" in vpq("rebase", "2.0.0", code=1).err
+
+
+def test_a_series_for_one_device_stays_apart_through_a_rebase(project, server, vpq):
+    for version in ("1.0.0", "2.0.0"):
+        server.publish(version)
+    project.set_series(port=PORT)
+    write(project.root / "series/1.0.0+rocm72", {"series": "rocm.patch\n", "rocm.patch": PORT})
+    assert list(vpq("rebase", "2.0.0", "--json").states) == ["port.patch"]
+    vpq("rebase", "2.0.0", "--from", "1.0.0+rocm72")
+    assert (project.root / "series/2.0.0+rocm72/rocm.patch").is_file()

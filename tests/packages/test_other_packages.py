@@ -1,11 +1,12 @@
 """Patching the packages beside vLLM."""
 
+import json
 import shutil
 
 import pytest
 
 from tests.packages.conftest import KERNELS
-from tests.support.dists import Environment
+from tests.support.dists import Environment, make_wheel
 from tests.support.trees import contents, diff_of, replace_in, stamps, write
 
 ONLY = ("--package", "fastattn-python")
@@ -126,3 +127,44 @@ def test_its_releases_serve_checkout_matrix_rebase_check_and_wheel(image, server
     other = Environment(image.root / "other", "hardlink").install(built)
     assert "128" in (other.site / "fastattn/kernels.py").read_text()
     vpq("verify", "--venv", other.folder, *ONLY)
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["FastAttn_Python/0.2.0/series", "vllm/1.0.0/series", "other/1.0/unlisted.patch"],
+)
+def test_no_folder_of_patches_is_passed_over(image, path):
+    image.add_series()
+    write(image.series / "packages", {path: ""})
+    assert path.partition("/")[0] in image("prebuild", code=2).err
+
+
+def test_a_file_in_a_shared_folder_belongs_to_the_record_that_lists_it(image):
+    files = {"fastattn/extra.py": "A = 1\n", "vllm/plug.py": ""}
+    image.environment.install(make_wheel(image.root / "wheels", "1.0", files, name="plug"))
+    assert "no edits" in image("import", "--from-tree", "mine", code=1).err
+    patch = diff_of("fastattn/extra.py", "A = 1\n", "A = 2\n")
+    image("import", "-", input=patch)
+    assert (image.series / "packages/plug/1.0/stdin.patch").is_file()
+    image.add_series(patch)
+    for command in (("prebuild",), ("run", "--", "true")):
+        assert "belongs to plug" in image(*command, code=1).err
+
+
+def test_an_editable_install_is_found_with_its_version(image):
+    write(image.root / "clone/src", {"quick/__init__.py": "A = 1\n"})
+    address = {"url": (image.root / "clone").as_uri(), "dir_info": {"editable": True}}
+    files = {"quick-3.0.dist-info/direct_url.json": json.dumps(address)}
+    write(image.site, files | {"quick.pth": f"{image.root}/clone/src\n"})
+    image("import", "-", input=diff_of("src/quick/__init__.py", "A = 1\n", "A = 2\n"))
+    assert (image.series / "packages/quick/3.0/stdin.patch").is_file()
+    image("prebuild")
+    assert image.environment.evaluate("import quick; print(quick.A)") == "2"
+
+
+def test_an_edit_to_another_package_is_pointed_out(image):
+    image.add_series()
+    image("push", "-a")
+    replace_in(image.kernels, "128", "256")
+    assert "--package fastattn-python" in image("verify", code=1).err
+    assert "--package fastattn-python" in image("refresh").err

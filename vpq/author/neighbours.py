@@ -30,11 +30,12 @@ class Neighbours:
         changed = [(f, path) for f, path in changed if (f, path.partition("/")[0]) in tops]
         if not changed:
             return
-        owners = {found[0] for folder, path in changed[:100] if (found := owner_of(folder, path))}
+        owners = {found for folder, path in changed[:100] if (found := owner_of(folder, path))}
         option = " or ".join(f"--package {name}" for name in sorted(owners)) or "--package NAME"
         raise Refusal(
-            f"{script} also changed {some([path for _, path in changed])}, and that is still so",
-            f"`vpq import --from-tree NAME {option}` makes a patch of that; then capture it again",
+            f"{script} also wrote {some([path for _, path in changed])}, which is not put back",
+            f"`vpq import --from-tree NAME {option}` makes a patch of that",
+            f"capture each package's part of the script by itself, as with {option}",
         )
 
     def _stamps(self) -> Iterator[tuple[tuple[Path, str], tuple[int, int, int]]]:

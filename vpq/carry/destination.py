@@ -44,7 +44,7 @@ def with_one_more(
     model = destination.names if name in destination.names else source.names
     earlier = (each for each in model[: model.index(name)][::-1] if each in order.names)
     after, patch = next(earlier, None), new_form(source.patch(name), new)
-    at = order.names.index(after) + 1 if after else 0
+    at = len(destination.below) + (order.names.index(after) + 1 if after else 0)
 
     def result(patches: list[PatchFile]) -> tuple[set[str], Files]:
         enabled = [each for each in patches if each is patch or each.listing.is_enabled(guards)]

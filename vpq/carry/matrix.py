@@ -57,8 +57,7 @@ class Matrix(NamedTuple):
 
     @property
     def has_tried_none(self) -> bool:
-        found = {cell.state for row in self.rows for cell in row.cells.values()}
-        return found <= {states.DISABLED, states.SKIPPED}
+        return {cell.state for row in self.rows for cell in row.cells.values()} <= {states.DISABLED}
 
     def as_json(self) -> dict[str, object]:
         about = {"series": self.series, "version": self.version, "versions": self.versions}

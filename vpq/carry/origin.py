@@ -13,7 +13,7 @@ from vpq.store.store import open_store
 from vpq.tree.locate import NoTree
 from vpq.upstream.base import open_source
 from vpq.upstream.index import Index, UnknownVersion
-from vpq.versions import normalized, ordered, public, source_version
+from vpq.versions import normalized, ordered, public, source_version, without_fingerprint
 
 
 def nearest_series(settings: Settings, root: Path, version: str | None, itself: bool) -> Series:
@@ -21,6 +21,10 @@ def nearest_series(settings: Settings, root: Path, version: str | None, itself: 
     if settings.from_version:
         return Series(folder_named(root, settings.from_version))
     folders = {ordered(name): folder for name, folder in version_folders(root).items()}
+    if itself and version and (build := ordered(without_fingerprint(version))) in folders:
+        return Series(folders[build])
+    # A folder for one build, such as `0.35.0+rocm101`, is not what the others use.
+    folders = {each: folder for each, folder in folders.items() if not each.local} or folders
     limit = ordered(public(version)) if version else None
     if limit and not itself:
         folders.pop(limit, None)

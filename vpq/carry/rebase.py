@@ -16,6 +16,7 @@ from vpq.diff.parse import parse_patch
 from vpq.errors import Refusal, some
 from vpq.report.outcome import CONFLICT, SKIPPED, Outcome
 from vpq.report.report import JSON_FORMAT
+from vpq.series.choose import with_lower
 from vpq.series.folder import Series
 from vpq.series.patchfile import PatchFile
 from vpq.series.source import SOURCE_FILE, source_note
@@ -26,6 +27,7 @@ from vpq.text import digest
 from vpq.tree.files import Tree
 from vpq.upstream.base import open_base
 from vpq.upstream.move import move_to
+from vpq.versions import public
 
 
 class Rebased(NamedTuple):
@@ -68,16 +70,19 @@ class Rebased(NamedTuple):
 class Rebase:
     def __init__(self, settings: Settings, work: WorkDir, progress: Progress, checks: bool) -> None:
         self._work, self._progress, self._listener = work, progress, settings.listener
-        self._series = series = Series(work.root / progress.source)
+        series = Series(work.root / progress.source)
         self._destination = Series(work.root / progress.version)
         if series_digest(series) != progress.digest and not progress.is_publishing:
             cause = f"{series.folder} has changed since the rebase began"
             raise Refusal(cause, "undo that change, and continue", START_AGAIN)
-        self._target = RebaseTarget(settings, progress.version, progress.tree)
+        self._target = RebaseTarget(settings, public(progress.version), progress.tree)
+        layers = settings._replace(lower_series=tuple(progress.lower), from_version=None)
+        self._series = series = with_lower(layers, Series(series.folder), series.version)
+        self._destination = with_lower(layers, self._destination, progress.version)
         base = written_for(settings, series, series.version, progress.base)
         move = move_to(settings, progress.version, base)._replace(is_foreign=True)
         patches = series.patches[: series.names.index(progress.only) + 1 if progress.only else None]
-        self._pending = patches[-1:] if progress.only else patches
+        self._pending = patches[-1:] if progress.only else patches[len(series.below) :]
         source = open_base(settings, base, whole=True)
         if isinstance(source, Tree):
             # The series may be pushed there.
@@ -143,8 +148,9 @@ class Rebase:
 
     @cached_property
     def _there_already(self) -> list[PatchFile]:
-        only = self._progress.only
-        return [each for each in self._destination.patches if each.name != only] if only else []
+        if only := self._progress.only:
+            return [each for each in self._destination.patches if each.name != only]
+        return list(self._destination.below.values())
 
     def _add(self, new: NewPatch) -> None:
         self._progress = self._progress._replace(done=(*self._progress.done, new), stop=None)

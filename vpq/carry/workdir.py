@@ -57,6 +57,8 @@ class Progress(NamedTuple):
     moved: tuple[tuple[str, str], ...] = ()
     repo: str | None = None
     ask_again: bool = False
+    # The series that this one is stacked on. They have been carried already.
+    lower: tuple[str, ...] = ()
 
 
 class WorkDir:

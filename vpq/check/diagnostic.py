@@ -25,7 +25,10 @@ class Objection(Enum):
     MARKER_LOST = '{}: the marker "{}" would not be there as often as the patch adds it'
     UNTESTABLE = "Applies-If can't be tested, since this kind of tree lacks the file"
     NOTHING_LEFT = "nothing is left to apply: all its files are excluded, or tests and docs"
-    NO_SUCH_FILE = "{}: there is no such file in {}; correct the path, or add an Exclude header"
+    NO_SUCH_FILE = (
+        "{}: there is no such file in {}; correct the path, add an Exclude header, "
+        "or split off what is for another --package"
+    )
     MOVED_AWAY = "{}: it is missing, but seems to be at {} now; correct the path"
     NOT_RENAMED = "{}: it is missing, and {} is another file"
     NEEDS_BUILD = (

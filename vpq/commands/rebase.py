@@ -18,7 +18,7 @@ from vpq.series.folder import Series
 from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings
 from vpq.tree.transaction import claim
-from vpq.versions import is_version, ordered
+from vpq.versions import is_version, ordered, public
 
 
 class RebaseOptions(NamedTuple):
@@ -35,18 +35,18 @@ class RebaseOptions(NamedTuple):
 
 
 def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased:
-    if settings.lower_series:
-        raise InputError("a rebase carries one series", "give --series once, for each in turn")
     version, tree = find_target(settings, to)
     with opened(settings, write=not options.dry_run) as (work, settings):
         earlier = None if options.dry_run else work.load()
-        if earlier and (earlier.stop or earlier.version != version):
+        if earlier and (earlier.stop or public(earlier.version) != version):
             hint = "`vpq rebase --show`, --continue, --skip or --abort"
             raise Refusal(f"a rebase to {earlier.version} is in progress", hint)
         if earlier:
             settings.listener.note("recovered: going on with an interrupted rebase")
             return Rebase(settings, work, earlier, options.checks).run()
         series = nearest_series(settings, work.root, version, itself=False)
+        if local := (series.version or "").partition("+")[2]:
+            version = f"{version}+{local}"  # A series for one kind of build stays one.
         if series.version is None or ordered(series.version) == ordered(version):
             raise Refusal(f"the series for {version} can't be rebased onto itself", "check --from")
         only = options.only and series.find(options.only)
@@ -56,7 +56,8 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
         base = os.path.abspath(base) if base and os.path.exists(base) else base
         source, guards = series.folder.name, settings.guards()
         progress = Progress(source, version, tree, base, guards, False, series_digest(series))
-        progress = with_options(progress._replace(only=only), options)
+        lower = tuple(s if s == BUNDLED else os.path.abspath(s) for s in settings.lower_series)
+        progress = with_options(progress._replace(only=only, lower=lower), options)
         return Rebase(settings, work, progress, options.checks).run(options.dry_run)
 
 

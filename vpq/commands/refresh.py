@@ -12,6 +12,8 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Files
 from vpq.stack.stack import Entry, Stack
+from vpq.store.packages import with_package
+from vpq.store.state import packages_with_state
 from vpq.store.store import Store, open_store
 
 
@@ -24,6 +26,7 @@ class Refreshed(NamedTuple):
 def refresh(settings: Settings, name: str | None, force: bool, diffstat: bool = False) -> Refreshed:
     """With `force` the tree's version is written, whatever that overwrites or drops."""
     with open_store(settings, write=True) as store:
+        _warn_of_other_packages(store)
         check_refreshable(store, force)
         series, stack = store.series_to_edit(), store.stack
         height = None if stack.entries and store.is_unpushed(name) else height_to_edit(store, name)
@@ -34,6 +37,13 @@ def refresh(settings: Settings, name: str | None, force: bool, diffstat: bool = 
 
         name = series.find(name or "")
         return Refreshed(name, *refresh_below(store, series, name, unheld, force))
+
+
+def _warn_of_other_packages(store: Store) -> None:
+    for name in () if store.settings.package_name else packages_with_state(store.tree.root):
+        settings = with_package(store.settings._replace(package_name=name, vllm_version=None))
+        if Store(settings, store.tree.root, None).edited:
+            store.listener.warn(f"{name} has edits too; `vpq refresh --package {name}` takes those")
 
 
 def check_refreshable(store: Store, force: bool) -> None:

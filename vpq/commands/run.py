@@ -164,6 +164,7 @@ def _planned(part: _Part, fit: FitOptions) -> Planned:
     store = part.store
     stack, report = plan_push(store, part.series, fit, is_shipped=True, height=part.height)
     check_fit_to_ship(stack, report, fit.checks)
+    store.check_owns(stack.originals)
     if needs_build := list(filter(store.tree.package.needs_build, stack.top.differences())):
         cause = f"the series changes {some(needs_build)}, which takes a build"
         raise Refusal(cause, "use `vpq prebuild`, or leave those out with an Exclude header")

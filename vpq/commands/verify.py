@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vpq.commands.status import status_of
 from vpq.errors import some
+from vpq.package.vllm import VLLM
 from vpq.report.outcome import CONFLICT, MODIFIED, OUTDATED
 from vpq.report.report import Failure, Report, changed_files, combined
 from vpq.settings import Settings
@@ -29,7 +30,9 @@ def verify(settings: Settings, expect: str | None = None) -> Report:
         for store, part in zip(stores, report.parts, strict=True):
             for failure in _failures(store, part):
                 cause = f"{part.title}: {failure.cause}" if report.packages else failure.cause
-                raise Failure(report, cause, *failure.hints, details=failure.details)
+                option = f"give --package {part.package} to the commands that work on one patch"
+                hints = (*failure.hints, *[option] * (part.package != VLLM.distribution))
+                raise Failure(report, cause, *hints, details=failure.details)
     if expect is not None and report.fingerprint != expect:
         cause = f"the fingerprint is {report.fingerprint}, not {expect or 'empty'}"
         raise Failure(report, cause, "compare `vpq status` here and where that one came from")

@@ -7,7 +7,7 @@ from pathlib import Path
 from vpq.errors import InputError, Refusal, some
 from vpq.package.other import canonical
 from vpq.package.vllm import VLLM
-from vpq.series.folder import REBASE_STATE, Series, every_series, version_folders
+from vpq.series.folder import PATCH_SUFFIXES, REBASE_STATE, Series, every_series, version_folders
 from vpq.series.order import ORDER_FILE
 from vpq.settings import BUNDLED, Settings, folders_upward
 from vpq.versions import (
@@ -48,16 +48,27 @@ def series_root(settings: Settings, create: bool = False) -> Path:
 
 def package_folders(root: Path) -> dict[str, Path]:
     found = sorted((root / PACKAGES).iterdir()) if (root / PACKAGES).is_dir() else []
-    return {canonical(folder.name): folder for folder in found if folder.is_dir()}
+    folders: dict[str, Path] = {VLLM.distribution: root}
+    for folder in filter(Path.is_dir, found):
+        if (other := folders.setdefault(canonical(folder.name), folder)) != folder:
+            raise InputError(f"{folder} and {other} are for one package", "move it all into one")
+    del folders[VLLM.distribution]
+    return folders
 
 
 def packages_with_series(settings: Settings) -> set[str]:
     """Those other than vLLM."""
     names: set[str] = set()
     for layer in settings.layers:
-        with suppress(InputError):
-            folders = package_folders(_top_folder(layer, create=False))
-            names |= {name for name, folder in folders.items() if every_series(folder)}
+        root = None
+        with suppress(InputError):  # It will be reported when the series is read.
+            root = _top_folder(layer, create=False)
+        for name, folder in package_folders(root).items() if root else ():
+            if every_series(folder):
+                names.add(name)
+            elif any(path.name.endswith(PATCH_SUFFIXES) for path in folder.rglob("*")):
+                cause = f"{folder} has patches, but no series"
+                raise InputError(cause, f"list them in {folder}/VERSION/{ORDER_FILE}")
     return names
 
 
@@ -187,7 +198,9 @@ def _folder_for(root: Path, build: str, create: bool, settings: Settings) -> Pat
     if create:
         return root / version
     if not folders:
-        raise NoSeries(f"{root} holds no series", _available(folders))
+        others = ["--package NAME picks another package, and --series may be given for each layer"]
+        hints = others if package_folders(root) else [_available(folders)]
+        raise NoSeries(f"{root} holds no series for {settings.package.title}", *hints)
     nearest = below[-1] if below else min(by_version)
     option = f" --package {settings.package_name}" if settings.package_name else ""
     raise Refusal(

@@ -50,11 +50,11 @@ class Series:
             PatchFile(x, read_patch_bytes(f"{self.folder}/{x.name}", hint), origin=self.origins[-1])
             for x in self.order.listings
         ]
-        return [*self._from_below.values(), *own]
+        return [*self.below.values(), *own]
 
     @cached_property
-    def _from_below(self) -> dict[str, PatchFile]:
-        """A patch whose name a higher layer has too is named with the number of its own layer."""
+    def below(self) -> dict[str, PatchFile]:
+        """The lower layers' patches. A name that a higher one has too gets its layer's number."""
         found: dict[str, PatchFile] = {}
         for number, layer in enumerate(self.lower, 1):
             taken = {name for each in (*self.lower[number:], self) for name in each.order.names}
@@ -66,7 +66,7 @@ class Series:
 
     @property
     def listings(self) -> list[Listing]:
-        return [*(patch.listing for patch in self._from_below.values()), *self.order.listings]
+        return [*(patch.listing for patch in self.below.values()), *self.order.listings]
 
     @property
     def names(self) -> list[str]:
@@ -77,7 +77,7 @@ class Series:
 
     def patch(self, name: str) -> PatchFile:
         listing = self.listings[self.names.index(self.find(name))]
-        return self._from_below.get(listing.name) or PatchFile(
+        return self.below.get(listing.name) or PatchFile(
             listing, read_patch_bytes(self.path_of(listing.name)), origin=self.origins[-1]
         )
 
@@ -168,7 +168,7 @@ class Series:
             raise Refusal(f"{name} is shared with {some(others)}", "--force changes it for all")
 
     def check_own(self, name: str) -> None:
-        if patch := self._from_below.get(name):
+        if patch := self.below.get(name):
             cause = f"{name} belongs to the lower series {patch.origin}"
             raise Refusal(cause, "to change it, give that series alone")
 

@@ -111,5 +111,4 @@ def _owner(settings: Settings, path: str) -> str | None:
         return None
     if (tree := _quietly_located(settings)) and os.path.exists(tree / VLLM.name / path):
         return None
-    folders = (each for each in site_folders(settings) if (each / top).exists())
-    return next((found[0] for each in folders if (found := owner_of(each, path))), None)
+    return next(filter(None, (owner_of(each, path) for each in site_folders(settings))), None)

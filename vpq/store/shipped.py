@@ -14,6 +14,7 @@ from vpq.source import Files, Source
 from vpq.store.state import StateFolder
 from vpq.text import File, digest_of
 from vpq.tree.files import Tree
+from vpq.tree.installed import listed_by
 from vpq.upstream.base import open_release
 
 # A restored file's time ends in these nanoseconds, which any later write replaces.
@@ -90,7 +91,10 @@ class _Installed(Shipped):
         return {path: self._listed.get(path) for path in paths}
 
     def changed(self, series: Path | None) -> Iterable[str]:
-        new = (path for path, _ in self.tree.walk(series) if path not in self._listed)
+        unlisted = [path for path, _ in self.tree.walk(series) if path not in self._listed]
+        # A plug-in may install its files into this package's folder.
+        others = listed_by(self.tree.root, unlisted)
+        new = (path for path in unlisted if path not in others)
         hashed = (p for p, known in self._listed.items() if known and self.tree.package.contains(p))
         sources = (path for path in hashed if not is_junk(path))
         edited = (p for p in sources if self._listed[p] != digest_of(self.tree.read_afresh(p)))

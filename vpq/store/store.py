@@ -10,7 +10,7 @@ from vpq.errors import Refusal, VpqError, some
 from vpq.package.vllm import VLLM
 from vpq.report.outcome import LOST, Outcome
 from vpq.report.report import Report, report_on
-from vpq.series.choose import choose_series, has_series, series_root_if_any
+from vpq.series.choose import choose_series, has_series, packages_with_series, series_root_if_any
 from vpq.series.folder import Series, Writes, find_name
 from vpq.series.patchfile import PatchFile
 from vpq.series.source import SOURCE_FILE, source_note
@@ -27,6 +27,7 @@ from vpq.store.shipped import shipped_as
 from vpq.store.state import STACK_FIELDS, State, load_state
 from vpq.tree.files import Tree
 from vpq.tree.identity import build_names, version_of
+from vpq.tree.installed import editable_version, listed_by
 from vpq.tree.locate import locate
 from vpq.tree.lock import locked
 from vpq.tree.transaction import Transaction, claim, is_interrupted
@@ -69,9 +70,12 @@ class Store:
         if self.settings.vllm_version:
             return normalized(self.settings.vllm_version)
         recorded = self.stack.version
-        return (
-            recorded if recorded and not self.is_replaced else version_of(self.tree, self.listener)
-        )
+        if recorded and not self.is_replaced:
+            return recorded
+        version = version_of(self.tree, self.listener)
+        if version is None and self.tree.package is not VLLM:
+            return editable_version(self.settings, self.tree.root)
+        return version
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -172,6 +176,20 @@ class Store:
             hint = "`vpq refresh` keeps them; `vpq pop --force` sets them aside"
             raise Refusal(f"the tree has edits that are in no patch: {some(self.edited)}", hint)
 
+    def check_owns(self, paths: Iterable[str]) -> None:
+        """Two distributions can share a folder, and each has its own RECORD and series."""
+        tree, held = self.tree, self.stack.originals
+        listed = tree.record.digests if tree.record else None
+        new = [
+            path for path in paths if path not in held and listed is not None and path not in listed
+        ]
+        for path, owner in listed_by(tree.root, list(filter(tree.exists, new))).items():
+            cause = f"{path} belongs to {owner}, not to {tree.package.title}"
+            hint = f"patch it with --package {owner}"
+            if tree.package is not VLLM or owner in packages_with_series(self.settings):
+                raise Refusal(cause, hint)
+            self.listener.warn(f"{cause}; {hint}")
+
     def check_follows(self, stack: Stack, patches: Sequence[PatchFile]) -> None:
         if unchanged_height(stack, [], patches) < len(stack.entries):
             hint = "`vpq push -a` brings the tree in line with the series"
@@ -222,6 +240,7 @@ class Store:
         snapshot: bytes | None = None,
         is_capturing: bool = False,
     ) -> Transaction:
+        self.check_owns([*stack.originals, *(untracked or ())])
         kept = self.state if self.state and not self.is_replaced else State()
         state = kept._replace(is_capturing=is_capturing)
         return transaction_for(self.originals, stack, state, untracked or {}, snapshot)

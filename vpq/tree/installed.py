@@ -1,11 +1,13 @@
 """Finding the distributions in an environment, from their metadata alone."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
-from vpq.package.other import canonical, roots_of
+from vpq.package.other import canonical, likely_roots, roots_of
 from vpq.settings import Settings
 from vpq.text import decode
 from vpq.tree.files import read_file
@@ -42,14 +44,51 @@ def installed_roots(dist_info: Path) -> list[str]:
     return listed or [f"{name}/" for name in decode(names.data if names else b"").split()]
 
 
-def owner_of(folder: Path, path: str) -> tuple[str, list[str]] | None:
-    """The name and the roots of the distribution that has installed this path's folder."""
+def owner_of(folder: Path, path: str) -> str | None:
+    """The distribution that lists this file, or else the one that has installed its folder."""
+    if listed := listed_by(folder, [path]):
+        return listed[path]
     row = b"\n" + os.fsencode(path.partition("/")[0])
     for name, dist_info in distributions_in(folder):
-        record = read_file(dist_info / "RECORD")
-        roots = installed_roots(dist_info) if record and row in b"\n" + record.data else []
+        if _checkout_of(dist_info):
+            roots = installed_roots(dist_info) or likely_roots(name)
+        else:
+            roots = installed_roots(dist_info) if row in _rows(dist_info) else []
         if path.startswith(tuple(roots)):
-            return name, roots
+            return name
+    return None
+
+
+def listed_by(folder: Path, paths: Collection[str]) -> dict[str, str]:
+    """For those of the files that some RECORD lists, the name of that distribution."""
+    found: dict[str, str] = {}
+    for name, dist_info in distributions_in(folder) if paths else ():
+        rows = _rows(dist_info)
+        found |= {path: name for path in paths if os.fsencode(f"\n{path},") in rows}
+    return found
+
+
+def editable_version(settings: Settings, tree: Path) -> str | None:
+    """The version under which the checkout that holds this tree was installed."""
+    for folder in site_folders(settings._replace(tree=None)):
+        for name, dist_info in distributions_in(folder):
+            checkout = name == settings.package.distribution and _checkout_of(dist_info)
+            if checkout and tree.is_relative_to(checkout):
+                return dist_info.stem.rpartition("-")[2]
+    return None
+
+
+def _rows(dist_info: Path) -> bytes:
+    record = read_file(dist_info / "RECORD")
+    return b"\n" + record.data if record else b""
+
+
+def _checkout_of(dist_info: Path) -> Path | None:
+    """Where an editable install points."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        fields = json.loads((dist_info / "direct_url.json").read_bytes())
+        if fields["dir_info"]["editable"]:
+            return Path(unquote(fields["url"].removeprefix("file://"))).resolve()
     return None
 
 
