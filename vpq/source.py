@@ -2,12 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, Protocol
 
 from vpq.package.model import Package
 from vpq.text import File
 
 # Files by path. `None` stands for one that is deleted, or does not exist.
 Files = Mapping[str, File | None]
+
+
+class Memo(Protocol):
+    """Keeps results that depend on one release, and otherwise only on their key."""
+
+    identity: str
+
+    def get(self, key: object) -> Any: ...
+
+    def put(self, key: object, value: object) -> None: ...
 
 
 class Source:
@@ -49,6 +60,15 @@ class Source:
         """A folder on disk that holds the package's Python as it is here, if one can be had."""
         return None
 
+    @property
+    def memo(self) -> Memo | None:
+        """Only a source that never changes has one."""
+        return None
+
+    def flattened(self) -> tuple["Source", Files]:
+        """The source at the very bottom, and all the changes on top of it."""
+        return self, {}
+
     def python_files(self) -> list[str]:
         return [p for p in self.paths() if self.package.contains(p) and p.endswith(".py")]
 
@@ -72,6 +92,10 @@ class Overlay(Source):
 
     def updated(self, changes: Files) -> "Overlay":
         return Overlay(self.below, {**self.changes, **changes})
+
+    def flattened(self) -> tuple[Source, Files]:
+        bottom, lower = self.below.flattened()
+        return bottom, {**lower, **self.changes} if lower else self.changes
 
     def differences(self) -> dict[str, File | None]:
         """The changes that leave a file other than it is below."""

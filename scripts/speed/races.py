@@ -3,12 +3,12 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 
-from speed.measure import VPQ, Cost, bytes_fetched, once, typical
-from speed.workload import write_series
+from speed.measure import VPQ, Command, Cost, bytes_fetched, once, typical
+from speed.workload import functions, tuning_table, write_series
 from vpq.settings import Settings
 from vpq.upstream.index import Artifact, Index
 
@@ -16,6 +16,7 @@ Row = tuple[object, ...]
 
 REPO = Path(__file__).resolve().parents[2]
 NEWEST, OLDER = "0.35.0", "0.18.1"
+FIRST_RELEASE = "7d3425c"
 TEN_RELEASES = [f"0.{minor}.0" for minor in range(26, 36)]
 
 
@@ -147,6 +148,75 @@ def scale(track: Track) -> Iterator[Row]:
     yield "`push -a`, 10,000 patches", large, "1,000 patches", small, result
 
 
+def growth(track: Track) -> Iterator[Row]:
+    """Each workload at two sizes, the second ten times the first."""
+
+    def refreshed(name: str, before: str, after: str) -> Cost:
+        folder = track.empty()
+        (folder / "vllm").mkdir()
+        (folder / "vllm" / name).write_text(before)
+        once([VPQ, "new", "mine", "--tree", ".", "--vllm-version", "1.0"], folder)
+        (folder / "vllm" / name).write_text(after)
+        return once([VPQ, "refresh", "--tree", "."], folder)
+
+    def on_one_file(count: int) -> Cost:
+        series = track.empty() / NEWEST
+        write_series(track.tree, series, count, "vllm/v1/core/sched/scheduler.py")
+        cost = once([VPQ, "push", "-a", "--series", series], track.tree)
+        once([VPQ, "pop", "-a"], track.tree)
+        return cost
+
+    workloads: dict[str, tuple[int, Callable[[int], Cost]]] = {
+        "`refresh`, {:,} hunks": (
+            120,
+            lambda n: refreshed("a.py", functions(n, 1), functions(n, 2)),
+        ),
+        "`refresh`, a JSON table of {:,} entries": (
+            500,
+            lambda n: refreshed("a.json", tuning_table(n, 0), tuning_table(n, 0.02)),
+        ),
+        "`push -a`, {:,} patches on one file": (200, on_one_file),
+    }
+    for title, (size, work) in workloads.items():
+        small, large = typical(3, partial(work, size), partial(work, size * 10))
+        yield title.format(size * 10), large, "a tenth of that", small, within(large, small)
+
+
+def rematrix(track: Track) -> Iterator[Row]:
+    """Patches of many hunks on cached releases, beside the first release of vpq."""
+    folder, releases = track.empty(), TEN_RELEASES[:9]
+    series = folder / "series" / releases[0]
+    write_series(track.checkout(releases[0]), series, 13, "vllm/v1/**/*.py", files_each=8)
+    once(["sh", "-ec", f"git -C {REPO} archive {FIRST_RELEASE} vpq | tar x"], folder)
+    once([sys.executable, "-m", "compileall", "-q", "vpq"], folder)
+    ours: Command = [VPQ, "matrix", *releases, "--cache-dir", track.cache]
+    theirs = [sys.executable, "-m", "vpq", "matrix", *releases, "--cache-dir", "cache"]
+    first = series / "00000.patch"
+
+    def after_an_edit() -> Cost:
+        first.write_text(first.read_text().replace(" = True", " = True or 1", 1))
+        return once(ours, folder)
+
+    def afresh() -> Cost:
+        shutil.rmtree(track.cache / "v1/results", ignore_errors=True)
+        return once(ours, folder)
+
+    for downloading in (theirs, ours):
+        once(downloading, folder)
+    peer, *costs = typical(
+        3, lambda: once(theirs, folder), afresh, after_an_edit, lambda: once(ours, folder)
+    )
+    titles = ("the first time", "after an edit to the first patch", "with nothing changed")
+    for title, cost in zip(titles, costs, strict=True):
+        yield (
+            f"`matrix`, 13 by 9, {title}",
+            cost,
+            f"commit {FIRST_RELEASE}",
+            peer,
+            faster(cost, peer),
+        )
+
+
 def checkout(track: Track) -> Iterator[Row]:
     arguments = ["checkout", OLDER, "--python-only", "--cache-dir", "cache"]
     pip = f"{sys.executable} -m pip download -q --no-deps --no-cache-dir vllm=={OLDER}"
@@ -206,5 +276,6 @@ def probes(track: Track) -> Iterator[Row]:
 
 
 RACES = {
-    race.__name__: race for race in (stack, start, refresh, scale, checkout, matrix, wheel, probes)
+    race.__name__: race
+    for race in (stack, start, refresh, scale, growth, rematrix, checkout, matrix, wheel, probes)
 }

@@ -1,40 +1,69 @@
 """Series of small patches, spread over a real tree's files, as `git diff` would write them."""
 
+import json
 import random
 import re
 from pathlib import Path
 
 from vpq.diff.compare import compare
-from vpq.diff.model import Patch
+from vpq.diff.model import FileDiff, Patch
 from vpq.diff.render import render_patch
 from vpq.syntax.outline import Outline
-from vpq.text import File, encode
+from vpq.text import File
 
-_ASSIGNMENT = re.compile(r"( {8,})[\w.]+ = .*[\w)\]]\n")
+_PLACE = re.compile(r"( {8,})[\w.]+ = .*[\w)\]]\n|()import \w+\n")
 
 
-def write_series(tree: Path, folder: Path, count: int) -> None:
-    """Each patch adds one line to a function, on top of the patches before it."""
+def write_series(
+    tree: Path, folder: Path, count: int, glob: str = "vllm/**/*.py", files_each: int = 1
+) -> None:
+    """Each patch adds a line to a function or among the imports, on top of those before it."""
     rng = random.Random(0)
-    paths = sorted(str(path.relative_to(tree)) for path in tree.glob("vllm/**/*.py"))
+    paths = sorted(str(path.relative_to(tree)) for path in tree.glob(glob))
     files: dict[str, File] = {}
-    names: list[str] = []
     folder.mkdir(parents=True)
-    while len(names) < count:
-        path = rng.choice(paths)
-        before = files.get(path) or File((tree / path).read_bytes())
-        lines = before.lines
-        places = [
-            (n, found[1]) for n, line in enumerate(lines) if (found := _ASSIGNMENT.match(line))
-        ]
-        if not places:
-            continue
-        at, indent = rng.choice(places)
-        added = f"{indent}local_change_{len(names)} = True\n"
-        files[path] = File(encode("".join([*lines[:at], added, *lines[at:]])))
-        diff = compare(path, before, files[path])
-        heading = Outline(path, lines).git_heading(diff.hunks[0].old_start or 0)
-        diff = diff._replace(hunks=(diff.hunks[0]._replace(heading=heading),))
-        names.append(f"{len(names):05}.patch")
-        (folder / names[-1]).write_bytes(render_patch(Patch("", (diff,))))
-    (folder / "series").write_text("".join(f"{name}\n" for name in names))
+    for number in range(count):
+        diffs: dict[str, FileDiff] = {}
+        while len(diffs) < files_each:
+            path = rng.choice(paths)
+            before = files.get(path) or File((tree / path).read_bytes())
+            after = _with_a_line(before, f"local_change_{number} = True\n", rng)
+            if after and path not in diffs:
+                files[path], diffs[path] = after, _as_git_writes(path, before, after)
+        (folder / f"{number:05}.patch").write_bytes(render_patch(Patch("", tuple(diffs.values()))))
+    (folder / "series").write_text("".join(f"{number:05}.patch\n" for number in range(count)))
+
+
+def tuning_table(entries: int, changed_share: float) -> str:
+    """Repetitive JSON, as in vLLM's kernel settings. Some of its values are changed."""
+    values, changes, sizes = random.Random(0), random.Random(1), (16, 32, 64)
+
+    def value() -> int:
+        return values.choice(sizes) * (1 + (changes.random() < changed_share))
+
+    keys = ("BLOCK_M", "BLOCK_N", "BLOCK_K", "GROUP_M", "num_warps", "num_stages")
+    return json.dumps({n: {key: value() for key in keys} for n in range(entries)}, indent=4)
+
+
+def functions(count: int, version: int) -> str:
+    """Alike functions. Two versions differ by a hunk in each."""
+    body = f"    a = x + 1\n    b = a * 2\n    c = b - {version}\n    d = c // 3\n    return d\n"
+    return "\n\n".join(f"def function_{number}(x):\n{body}" for number in range(count))
+
+
+def _with_a_line(file: File, line: str, rng: random.Random) -> File | None:
+    lines = file.lines
+    found = [(n, place) for n, each in enumerate(lines) if (place := _PLACE.match(each))]
+    # Half of the patches go among the imports, though there are far fewer of those.
+    is_import = rng.random() < 0.5
+    places = [(n, place[1] or "") for n, place in found if is_import != bool(place[1])]
+    if not places:
+        return None
+    at, indent = rng.choice(places)
+    return File.of_lines([*lines[:at], indent + line, *lines[at:]])
+
+
+def _as_git_writes(path: str, before: File, after: File) -> FileDiff:
+    diff = compare(path, before, after)
+    heading = Outline(path, before.lines).git_heading(diff.hunks[0].old_start or 0)
+    return diff._replace(hunks=(diff.hunks[0]._replace(heading=heading),))

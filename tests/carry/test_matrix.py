@@ -1,4 +1,21 @@
-from tests.support.trees import ENVS, LOG_STEP, MISFIT, PORT, PORT_AGAIN, PROBE, diff_of, write
+import os
+import pickle
+import zlib
+
+import pytest
+
+from tests.support.trees import (
+    ENGINE,
+    ENVS,
+    LOG_STEP,
+    MISFIT,
+    PORT,
+    PORT_AGAIN,
+    PROBE,
+    diff_of,
+    edit_of,
+    write,
+)
 
 
 def cells(result):
@@ -88,3 +105,35 @@ def test_all_guards_tries_every_patch(project, vpq, releases):
     result = vpq("matrix", "1.1.0", "1.2.0", "--all-guards", "--json")
     assert cells(result) == {"a.patch": ["exact", "merged"], "b.patch": ["exact", "conflict"]}
     assert "tried 1.2.0 (2 of 2)" in result.err
+
+
+def test_remembered_results_are_those_that_a_fresh_run_gives(project, releases, vpq):
+    """Each step changes something that a later patch reads, or that the checks do."""
+    uses = edit_of("vllm/v1/engine.py", ENGINE, "\n", "\nfrom vllm.probe.hook import probe\n")
+    steps = [
+        {"a": PORT, "b": PORT_AGAIN},
+        {"a": PORT.replace("9000", "port()"), "b": PORT_AGAIN},
+        {"a": PROBE, "b": uses},
+        {"a": PROBE.replace("def probe", "def other"), "b": uses},
+        {"a": PORT, "b": PORT_AGAIN},
+    ]
+    for number, patches in enumerate(steps):
+        project.set_series(**patches)
+        fresh = vpq("matrix", "--json", "--cache-dir", f"fresh-{number}").json
+        assert vpq("matrix", "--json").json == vpq("matrix", "--json").json == fresh
+
+
+class Intruder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize("content", [b"damaged", zlib.compress(pickle.dumps(Intruder()))])
+def test_a_remembered_result_that_is_not_one_is_passed_over(project, releases, vpq, content):
+    project.set_series(a=PORT)
+    first = vpq("matrix", "--json", "--cache-dir", "cache").json
+    files = list(project.root.glob("cache/v1/results/*/*"))
+    for path in files:
+        path.write_bytes(content)
+    assert files and vpq("matrix", "--json", "--cache-dir", "cache").json == first
+    assert not (project.root / "ran").exists()

@@ -170,3 +170,11 @@ def test_paths_of_different_depths_are_refused(project):
 def test_paths_that_fit_two_ways_are_refused(project):
     write(project.tree, {"envs.py": ENVS})
     assert "could mean" in project("apply", "-", input=PORT.replace("vllm/", ""), code=1).err
+
+
+def test_a_very_long_patch_needs_a_setting(monkeypatch):
+    data = b"--- /dev/null\n+++ b/a\n@@ -0,0 +1,500000 @@\n" + b"+\n" * 500_000
+    with pytest.raises(InputError, match="500,000 lines"):
+        parse_patch(data, "long")
+    monkeypatch.setenv("VPQ_LARGE_PATCHES", "1")
+    assert len(parse_patch(data, "long").files[0].hunks[0].lines) == 500_000

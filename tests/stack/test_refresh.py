@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 
@@ -304,3 +305,21 @@ def test_add_without_a_snapshot_finds_each_files_original(project):
     assert "-PORT = 8000" in project.patch("a") and "= list()" in project.patch("a")
     project("pop")
     assert contents(project.tree) == before
+
+
+def test_a_large_repetitive_file_gets_context_that_places_each_hunk(project):
+    def table(value):
+        rows = {
+            n: {f"key{k}": value if (n % 9, k) == (0, 4) else 1 for k in range(9)}
+            for n in range(600)
+        }
+        return json.dumps(rows, indent=4)
+
+    path = write(project.tree, {"vllm/table.json": table(1)}) / "vllm/table.json"
+    project("new", "tune")
+    path.write_text(table(2))
+    project("refresh")
+    project("pop")
+    path.write_text("\n" + table(1))
+    project("push", "--strict")
+    assert path.read_text() == "\n" + table(2)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vpq.check.finding import Kind
 from vpq.merge.result import PatchResult
 from vpq.report import outcome as states
 from vpq.report.outcome import BLOCKED, CONFLICT, Outcome, on_another_release
@@ -15,6 +16,7 @@ from vpq.stack.evaluate import Checks, Rules
 from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.review import Review
 from vpq.stack.stack import Stack
+from vpq.text import digest
 from vpq.upstream.base import open_base, open_source
 from vpq.upstream.move import move_to
 from vpq.upstream.release import ReleaseSource
@@ -81,17 +83,34 @@ class Trial(NamedTuple):
 
     def column(self, name: str) -> dict[str, Outcome]:
         """A patch's cell is from the first set of guards that turns it on."""
-        active, is_local = self.settings.guards(), os.path.isabs(name)
-        release = (open_source if is_local else ReleaseSource.named)(self.settings, name)
-        origin = (
-            release if self.base in (name, release.version) else open_base(self.settings, self.base)
-        )
+        active, (release, origin) = self.settings.guards(), self._sources(name)
         more = (patch.listing.enabling(active) for patch in self.listed if self.all_guards)
         cells: dict[str, Outcome] = {}
         for guards in dict.fromkeys((frozenset(active), *more)):
             patches = [patch for patch in self.listed if patch.listing.is_enabled(guards)]
             cells = self._cells(patches, release, origin) | cells
+        kinds = {finding["kind"] for cell in cells.values() for finding in cell.findings}
+        # A check that could not run this time may run the next.
+        if release.memo and (key := self._key(origin)) and Kind.UNCHECKED.value not in kinds:
+            release.memo.put(key, cells)
         return cells
+
+    def known_column(self, name: str) -> dict[str, Outcome] | None:
+        """From an earlier run with the same patches, release and options."""
+        release, origin = self._sources(name)
+        return release.memo.get(key) if release.memo and (key := self._key(origin)) else None
+
+    def _key(self, origin: Source | None) -> object:
+        if origin and not origin.memo:
+            return None
+        patches = [(patch.listing, digest(patch.data)) for patch in self.listed]
+        base = origin and origin.memo and origin.memo.identity
+        return patches, base, self.settings.guards(), self.checks, self.all_guards
+
+    def _sources(self, name: str) -> tuple[Source, Source | None]:
+        release = (open_source if os.path.isabs(name) else ReleaseSource.named)(self.settings, name)
+        is_own = self.base in (name, release.version)
+        return release, release if is_own else open_base(self.settings, self.base)
 
     def _cells(
         self, patches: list[PatchFile], release: Source, origin: Source | None

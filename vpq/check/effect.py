@@ -10,7 +10,7 @@ from vpq.diff.align import splices_between
 from vpq.syntax.context import nodes_around
 from vpq.syntax.members import bound_names
 from vpq.syntax.signature import FUNCTIONS
-from vpq.text import File
+from vpq.text import File, digest
 from vpq.versions import ordered, public
 
 _USE = r"(?<!def )\b{}\b(?!\s*(?::[^=\n]*)?=[^=])"
@@ -38,13 +38,24 @@ def lost_uses(
     path: str, before: Program, after: Program, base: Callable[[], Program | None]
 ) -> Iterator[Finding]:
     """The base is asked for only once a changed constant or function looks unused."""
-    for name, line in _changed_definitions(path, before, after).items():
-        if not _is_used(name, path, after):
+
+    def uses() -> list[tuple[str, int, bool, list[str]]]:
+        return [
+            (
+                n,
+                line,
+                _is_used(n, path, after),
+                _conditions_of_uses(n, path, after) if n.isupper() else [],
+            )
+            for n, line in _changed_definitions(path, before, after).items()
+        ]
+
+    for name, line, is_used, now in after.recalled("uses", (path, digest(before.text(path))), uses):
+        if not is_used:
             if (earlier := base()) and _is_used(name, path, earlier):
                 message = f"changes {name}, which {after.version or 'this tree'} no longer uses"
                 yield Finding(Kind.NO_EFFECT, name, path, (line,), message)
             continue
-        now = _conditions_of_uses(name, path, after) if name.isupper() else []
         earlier = base() if now and all(now) else None
         if earlier and "" in _conditions_of_uses(name, path, earlier):
             message = f"changes {name}, which is now read only if {now[0]}"

@@ -9,6 +9,7 @@ from vpq.check.finding import Fault, Finding, Kind
 from vpq.check.judge import judged
 from vpq.check.program import Program
 from vpq.source import Files
+from vpq.text import digest_of
 
 # The base with the same change on it, and the files that it changes there.
 PatchedBase = tuple[Program, list[str]]
@@ -20,11 +21,23 @@ def examine(
     """The base is asked for only if there is a fault to compare."""
     after = before.with_changes(changes)
     changed = [path for path in changes if path.endswith(".py")]
-    for path in changed:
-        if after.module(path) is None:
-            python = "Python {}.{}".format(*sys.version_info)
-            message = f"is not checked, since vpq's {python} can't parse it"
-            yield Finding(Kind.UNCHECKED, path, path, (), message)
+    for path in after.recalled("unreadable", changed, lambda: _unreadable(after, changed)):
+        python = "Python {}.{}".format(*sys.version_info)
+        message = f"is not checked, since vpq's {python} can't parse it"
+        yield Finding(Kind.UNCHECKED, path, path, (), message)
+    below = [digest_of(before.source.read(path)) for path in changed]
+    faults = after.recalled(
+        "new faults", (changed, below), lambda: _new_faults(before, after, changed)
+    )
+    if faults:
+        yield from _against_base(faults, after, base())
+
+
+def _unreadable(program: Program, paths: list[str]) -> list[str]:
+    return [path for path in paths if program.module(path) is None]
+
+
+def _new_faults(before: Program, after: Program, changed: list[str]) -> list[Fault]:
     readable = (path for path in changed if after.module(path))
     altered = {each for p in readable for each in alterations(p, before.module(p), after.module(p))}
     faults = faults_in(after, {*changed, *affected_files(after, altered)}, changed)
@@ -32,9 +45,7 @@ def examine(
     upstreams = {_key(fault) for fault in faults_in(before, paths, _with_duplicates(faults))}
     faults = [fault for fault in faults if _key(fault) not in upstreams]
     # The first use in a file stands for the others.
-    faults = list({(f.path, f.identity, f.is_doubtful): f for f in reversed(faults)}.values())[::-1]
-    if faults:
-        yield from _against_base(faults, after, base())
+    return list({(f.path, f.identity, f.is_doubtful): f for f in reversed(faults)}.values())[::-1]
 
 
 def _against_base(

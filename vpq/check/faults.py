@@ -31,7 +31,12 @@ _QUOTED = re.compile("`([^`]*)`")
 
 def faults_in(program: Program, paths: Iterable[str], changed: Container[str]) -> list[Fault]:
     """Only in a file that is `changed` can something newly stand twice."""
-    texts = {path: text for path in sorted(paths) if (text := program.text(path))}
+    wanted = [(path, path in changed) for path in sorted(paths)]
+    return program.recalled("faults", wanted, lambda: _faults_in(program, dict(wanted), changed))
+
+
+def _faults_in(program: Program, paths: Iterable[str], changed: Container[str]) -> list[Fault]:
+    texts = {path: text for path in paths if (text := program.text(path))}
     found = [fault for path in texts if path in changed for fault in _plain_faults(path, program)]
     probed = {path: text + _probes(text) for path, text in texts.items()}
     for complaint in complaints(program, probed, _KINDS) if texts else ():

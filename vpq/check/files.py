@@ -12,7 +12,7 @@ from pyflakes import checker, messages
 from vpq.check.diagnostic import Diagnostic, Problem
 from vpq.syntax.context import is_evaluated, nodes_around
 from vpq.syntax.outline import C_SUFFIXES, CMAKE_SUFFIXES, is_python
-from vpq.syntax.python import DEFINITIONS
+from vpq.syntax.python import DEFINITIONS, parse_or_none
 from vpq.text import File, decode
 
 _NAME_PROBLEMS = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
@@ -71,7 +71,7 @@ def _python_problems(path: str, file: File) -> Iterator[Diagnostic]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(file.data)
+            tree = parse_or_none(file.data) or ast.parse(file.data)  # The second one says why.
             # Only the compiler sees a repeated keyword, or a `return` outside a function.
             compile(tree, path, "exec", dont_inherit=True)
         found = checker.Checker(tree, path).messages

@@ -56,6 +56,9 @@ def _imports(path: str, file: File | None) -> set[tuple[str, str]]:
 
 
 def _binds(file: File, name: str) -> bool:
+    # Most names are plain definitions, and finding those takes no parsing.
+    if re.search(rb"\n(?:def|class) %b\b" % re.escape(name.encode()), file.data):
+        return True
     tree = parse_or_none(file.data)
     if tree is None:
         return True

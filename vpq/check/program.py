@@ -4,15 +4,17 @@ import ast
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from vpq.source import Files, Overlay, Source
 from vpq.syntax.members import bound_names
 from vpq.syntax.python import parse_or_none
 from vpq.syntax.signature import Signature, function_at
+from vpq.text import digest_of
 
-_parsed = lru_cache(256)(parse_or_none)
+T = TypeVar("T")
 
 
 class Program:
@@ -28,14 +30,21 @@ class Program:
     def with_changes(self, changes: Files) -> "Program":
         return Program(Overlay(self.source, changes), self.version, self._on_disk)
 
+    def recalled(self, what: str, key: object, find: Callable[[], list[T]]) -> list[T]:
+        """For what depends on the program and the key alone. On a release it is found once."""
+        release, changes = self.source.flattened()
+        if (memo := release.memo) is None:
+            return find()
+        key = (what, key, sorted((path, digest_of(file)) for path, file in changes.items()))
+        found: list[T] | None = memo.get(key)
+        if found is None:
+            memo.put(key, found := find())
+        return found
+
     @cached_property
     def layers(self) -> tuple[Path | None, Files]:
         """A folder that holds the package, and the files that differ from it."""
-        source = self.source
-        above: Files = {}
-        while isinstance(source, Overlay):
-            above = {**source.changes, **above}
-            source = source.below
+        source, above = self.source.flattened()
         folder = source.folder()
         paths = () if folder else source.python_files()
         return folder, {**{path: source.read(path) for path in paths}, **above}
@@ -51,7 +60,7 @@ class Program:
         return file.data if file else b""
 
     def module(self, path: str) -> ast.Module | None:
-        return _parsed(self.text(path))
+        return parse_or_none(self.text(path))
 
     def signature_at(self, place: tuple[str, int] | None) -> Signature | None:
         path, line = place or ("", 0)

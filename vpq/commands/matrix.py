@@ -38,18 +38,18 @@ def matrix(
                 )
     versions = sorted(found, key=ordered)
     base = written_for(settings, series, own, base)
-    if source := open_base(settings, base):
-        source.prefetch(likely_paths(patches, settings.package.folder))
     # Progress bars from many releases at once would only garble each other.
-    quiet = settings._replace(listener=Listener())
-    trial, columns = Trial(quiet, series.patches, base, checks, all_guards), {}
-    with _workers(min(len(versions), _RELEASES_AT_ONCE)) as pool:
-        for version, cells in zip(
-            versions, pool.map(trial.column, [found[v] for v in versions]), strict=True
-        ):
-            columns[version] = cells
-            if len(versions) > 1:
-                settings.listener.note(f"tried {version} ({len(columns)} of {len(versions)})")
+    trial = Trial(settings._replace(listener=Listener()), series.patches, base, checks, all_guards)
+    columns = {v: cells for v in versions if (cells := trial.known_column(found[v])) is not None}
+    if untried := [version for version in versions if version not in columns]:
+        if source := open_base(settings, base):
+            source.prefetch(likely_paths(patches, settings.package.folder))
+        with _workers(min(len(untried), _RELEASES_AT_ONCE)) as pool:
+            results = pool.map(trial.column, [found[version] for version in untried])
+            for version, cells in zip(untried, results, strict=True):
+                columns[version] = cells
+                if len(versions) > 1:
+                    settings.listener.note(f"tried {version} ({len(columns)} of {len(versions)})")
     rows = []
     for patch in series.patches:
         cells = {v: columns[v].get(patch.name, Outcome(patch.name, DISABLED)) for v in versions}

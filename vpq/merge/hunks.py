@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from vpq.diff.model import FileDiff
-from vpq.merge.follow.files import followed_to_other_files
-from vpq.merge.follow.whereabouts import whereabouts
 from vpq.merge.locate.file import locate_hunks, queries_for
 from vpq.merge.locate.indexed import IndexedFile, read_indexed
 from vpq.merge.locate.nearest import conflict_near
@@ -24,9 +22,11 @@ def merge_hunks(
     def locate(source: Source, file: IndexedFile | None) -> list[HunkResult]:
         missing = [conflict(Why.FILE_MISSING())] * len(queries)
         results = locate_hunks(file, diff, queries) if file else missing
-        if not strict:
+        if not strict and any(r.is_conflict or r.has(Why.MOVED_FROM_SCOPE) for r in results):
+            from vpq.merge.follow.files import followed_to_other_files
+
             results = followed_to_other_files(source, base, diff, queries, results)
-        elif file:
+        elif strict and file:
             results = [_only_exact(file, *pair) for pair in zip(queries, results, strict=True)]
         results = [r._replace(path=r.path or diff.path, number=n) for n, r in enumerate(results, 1)]
         return _without_overlaps(results)
@@ -44,6 +44,8 @@ def merge_hunks(
         ]
     for index, result in enumerate(results):
         if result.has(Why.SCOPE_MISSING) or result.has(Why.FILE_MISSING):
+            from vpq.merge.follow.whereabouts import whereabouts
+
             results[index] = result._replace(
                 gone_to=whereabouts(onto, base, result.path, queries[index])
             )

@@ -1,14 +1,17 @@
 """Putting a result into words, for the terminal, JSON and the stored state alike."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from vpq.check.diagnostic import Diagnostic, Problem
-from vpq.check.finding import Finding
 from vpq.errors import counted, some
 from vpq.merge.reasons import Why
 from vpq.merge.result import HunkResult, PatchResult, Status
 from vpq.report.conflict import describe_sides, mismatches, sides_json
 from vpq.report.outcome import CONFLICT, PARTLY_MERGED, Outcome
+
+if TYPE_CHECKING:
+    from vpq.check.finding import Finding
 
 
 def outcome_of(name: str, optional: bool, result: PatchResult, since: str | None) -> Outcome:
@@ -29,7 +32,7 @@ def outcome_of(name: str, optional: bool, result: PatchResult, since: str | None
     return outcome._replace(hunk_count=len(result.hunks) if result.conflicts else 0)
 
 
-def with_findings(outcome: Outcome, findings: Sequence[Finding]) -> Outcome:
+def with_findings(outcome: Outcome, findings: Sequence["Finding"]) -> Outcome:
     outcome = outcome._replace(findings=tuple(each.as_json() for each in findings))
     if fatal := [each for each in findings if each.is_conflict]:
         names = " ".join(dict.fromkeys(each.name for each in fatal))

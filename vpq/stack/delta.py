@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -44,6 +45,8 @@ def changes_between(before: Files, after: Files) -> dict[str, Change]:
     return {p: Change(content_of(f), delta(data(before[p]), data(f))) for p, f in after.items()}
 
 
+# The checks and `matrix` push the same patch onto the same file several times.
+@lru_cache(256)
 def delta(old: bytes, new: bytes) -> tuple[Replacement, ...]:
     shorter = min(len(old), len(new))
     view = memoryview(old)

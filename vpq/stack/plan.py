@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from vpq.check.finding import Finding
 from vpq.diff.model import FileDiff, Patch
 from vpq.errors import VpqError
 from vpq.merge.result import PatchResult, Status
@@ -16,9 +16,13 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener
 from vpq.source import Overlay, Source
 from vpq.stack.evaluate import Checks, Rules, evaluate
+from vpq.stack.remembered import evaluate_or_recall
 from vpq.stack.select import select
 from vpq.stack.stack import Entry, Stack
 from vpq.text import digest_of
+
+if TYPE_CHECKING:
+    from vpq.check.finding import Finding
 
 
 class Plan:
@@ -66,8 +70,10 @@ class Plan:
 
     def evaluate(self, patch: PatchFile, below: Stack) -> tuple[PatchResult, Outcome]:
         # A review pushes each patch once before it is pushed for good.
-        key = (patch, *(entry.data for entry in below.entries if entry.changes))
+        key = (patch, below.history)
         if key not in self._evaluated:
+            if not self.is_reviewed:
+                self._evaluated.clear()
             self._evaluated[key] = self._fit(patch, below.top)
         result, outcome = self._evaluated[key]
         own = [each for each in self.findings if each.patch == outcome.name]
@@ -76,7 +82,7 @@ class Plan:
     def _fit(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
         for warning in patch.patch.warnings:
             self._listener.warn(f"{patch.name}, {warning}")
-        result = evaluate(patch, self.base_below(patch), onto, self.rules)
+        result = evaluate_or_recall(patch, self.base_below(patch), onto, self.rules)
         if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
         return result, outcome_of(patch.name, patch.headers.optional, result, self._since)

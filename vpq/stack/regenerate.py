@@ -1,9 +1,10 @@
 """Writing changes as a diff that is proven to give those very changes back."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from vpq.diff.compare import compare
-from vpq.diff.model import FileDiff, Patch
+from vpq.diff.model import FileDiff, Hunk, Patch
 from vpq.diff.parse import parse_patch
 from vpq.diff.render import render_patch
 from vpq.errors import InputError, Refusal, some
@@ -15,6 +16,9 @@ from vpq.source import Files, Overlay, Source
 from vpq.text import File, blob_id
 
 _CONTEXTS = (3, 6, 10)
+# Searching for each hunk, with its near copies, takes time by hunks times lines. Past this much,
+# it has to do that no hunk has an exact copy.
+_MOST_TO_SEARCH = 200_000
 
 
 def regenerate(
@@ -80,11 +84,27 @@ def _candidate_diffs(
     old_path: str, path: str, old: File | None, new: File | None
 ) -> Iterator[tuple[FileDiff, bool]]:
     """Best is a diff that its context alone can place, since line numbers soon go stale."""
+    lines = old.lines if old else []
     for context in _CONTEXTS:
-        yield compare(path, old, new, context)._replace(old_path=old_path if old else None), True
+        diff = compare(path, old, new, context)._replace(old_path=old_path if old else None)
+        if len(diff.hunks) * len(lines) <= _MOST_TO_SEARCH:
+            yield diff, True
+        elif _each_stands_once(diff.hunks, lines):
+            yield diff, False
     diff = compare(path, old, new)._replace(old_path=old_path if old else None)
     old_id, new_id = (blob_id(file.data)[:12] if file else "0" * 12 for file in (old, new))
     yield diff._replace(blob_ids=(old_id, new_id)), False
+
+
+def _each_stands_once(hunks: Sequence[Hunk], lines: list[str]) -> bool:
+    size = max(min(len(hunk.old) for hunk in hunks), 1)
+    starts = defaultdict(list)
+    for at in range(len(lines)):
+        starts[hash(tuple(lines[at : at + size]))].append(at)
+    return all(
+        sum(lines[at : at + len(old)] == old for at in starts[hash(tuple(old[:size]))]) == 1
+        for old in (hunk.old for hunk in hunks)
+    )
 
 
 def _round_trips(diff: FileDiff, by_context: bool, before: Source, after: Files) -> bool:

@@ -46,6 +46,8 @@ class Stack(NamedTuple):
     is_complete: bool = False
     # The top patch is open for editing, so every edit in the tree belongs to it.
     is_open: bool = False
+    # Two stacks that grew from one have the same files if they have the same number here.
+    history: int = 0
 
     @classmethod
     def on(cls, source: Source) -> "Stack":
@@ -55,7 +57,9 @@ class Stack(NamedTuple):
         before = {path: self.top.read(path) for path in changes}
         entries = (*self.entries, entry._replace(changes=changes_between(before, changes)))
         top = self.top.updated(changes)
-        return self.with_originals(before)._replace(top=top, entries=entries, is_open=False)
+        history = hash((self.history, entry.data)) if changes else self.history
+        held = self.with_originals(before)
+        return held._replace(top=top, entries=entries, is_open=False, history=history)
 
     def pop_to(self, height: int) -> "Stack":
         if height == len(self.entries):
@@ -67,7 +71,8 @@ class Stack(NamedTuple):
             if file and file.mode == expected[path].mode and (now := self.top.read(path)):
                 files[path] = File(file.data, now.mode)
         lower = self._replace(entries=self.entries[:height]).without_idle_originals()
-        return lower.with_files(files)._replace(is_complete=False, is_open=False)
+        history = hash((self.history, height))
+        return lower.with_files(files)._replace(is_complete=False, is_open=False, history=history)
 
     def restack(self, plan: "Plan", start: int = 0, stop: int | None = None) -> "Stack":
         """Keep `start` entries, and push the plan's patches from there in place of the rest."""

@@ -7,7 +7,7 @@ fragment, on a file with conflict marks, and on syntax newer than the running Py
 import re
 import sys
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -88,6 +88,18 @@ def first_depth(lines: Sequence[str]) -> int | None:
     return depth_of(next(code, nonblank[0])) if nonblank else None
 
 
+def _long_strings(lines: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+    """The first line of each string that spans lines, the string, and the text before it."""
+    text = "".join(lines)
+    line = counted_to = 0
+    for match in _TO_LONG_STRING.finditer(text):
+        if match[1] and "\n" in match[1]:
+            start = match.start(1)
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            yield line, match[1], text[text.rfind("\n", 0, start) + 1 : start]
+
+
 class Outline:
     def __init__(self, path: str, lines: Sequence[str], opened: Chain = ()) -> None:
         self.path = path
@@ -95,23 +107,23 @@ class Outline:
         self._pattern = definition_pattern(path)
         self._open_before = [opened]
         self._only_query: tuple[int, Chain] | None = None
+        self._strings = _long_strings(lines if is_python(path) else ())
+        self._quoted: dict[int, str] = {}
+        self._quoted_to = 0
 
     @cached_property
     def quoted(self) -> dict[int, str]:
         """The lines that begin inside a string, each with the text before its opening quote."""
-        found: dict[int, str] = {}
-        if not is_python(self.path):
-            return found
-        text = "".join(self.lines)
-        line = counted_to = 0
-        for match in _TO_LONG_STRING.finditer(text):
-            if match[1] and "\n" in match[1]:
-                start = match.start(1)
-                line += text.count("\n", counted_to, start)
-                counted_to = start
-                opener = text[text.rfind("\n", 0, start) + 1 : start]
-                found |= dict.fromkeys(range(line + 1, line + 1 + match[1].count("\n")), opener)
-        return found
+        self._is_quoted(len(self.lines))
+        return self._quoted
+
+    def _is_quoted(self, number: int) -> bool:
+        """An exact hunk asks about a few lines, so the file is read only as far as that takes."""
+        while self._quoted_to <= number:
+            line, string, opener = next(self._strings, (sys.maxsize, "", ""))
+            self._quoted_to = line + 1 + string.count("\n")
+            self._quoted.update(dict.fromkeys(range(line + 1, self._quoted_to), opener))
+        return number in self._quoted
 
     @cached_property
     def indent_step(self) -> int:
@@ -136,7 +148,11 @@ class Outline:
         else:
             self._read_to(index)
             chain = self._open_before[index]
-        return chain if depth is None or index in self.quoted else _enclosing(chain, depth)
+        return (
+            chain
+            if depth is None or not chain or self._is_quoted(index)
+            else _enclosing(chain, depth)
+        )
 
     def scope_at(self, index: int, depth: int | None) -> Scope:
         return names(self.chain_at(index, depth))
@@ -185,7 +201,7 @@ class Outline:
             line = self.lines[number]
             if line.startswith(deeper) or not (code := line.lstrip()) or code[0] in _NOT_CODE:
                 continue
-            if (indent := len(line) - len(code)) < limit and number not in self.quoted:
+            if (indent := len(line) - len(code)) < limit and not self._is_quoted(number):
                 if found := _PYTHON_DEFINITION.match(line):
                     chain = (Definition(found[1], found[2], indent, number), *chain)
                 if not indent:

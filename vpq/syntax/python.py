@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 from vpq.syntax.lines import is_comment
 from vpq.syntax.outline import depth_of
@@ -16,7 +17,9 @@ _EXIT = re.compile(r"\s*(?:return|raise|continue|break)\b")
 _IMPORT = re.compile(r"^(?:from +([\w.]+) +)?import +(\([^)]*\)|[\w., *]+?) *\r?$", re.MULTILINE)
 
 
+@lru_cache(128)
 def parse_or_none(code: str | bytes) -> ast.Module | None:
+    """Several checks ask about the same file, so the tree is shared and must not be changed."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -6,7 +6,7 @@ This reads plain text, so it works on any language and on a fragment.
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from keyword import iskeyword
 from typing import NamedTuple
@@ -106,6 +106,10 @@ class Statement:
         return [word for word in re.findall(_WORD, self.key) if word not in ("from", "import")]
 
 
+# Every edit of a long statement, such as a table, asks for its tokens.
+_statement = lru_cache(512)(Statement)
+
+
 def statement_starts(path: str, lines: Sequence[str]) -> list[int]:
     """The first line of each statement, and then the end, unless the last one is left open."""
     language = _language(path)
@@ -123,7 +127,7 @@ def statement_starts(path: str, lines: Sequence[str]) -> list[int]:
 def statements_in(path: str, lines: Sequence[str]) -> list[Statement] | None:
     """None if the lines end in the middle of one."""
     starts = statement_starts(path, lines)
-    whole = (Statement(path, "".join(lines[start:stop])) for start, stop in pairwise(starts))
+    whole = (_statement(path, "".join(lines[start:stop])) for start, stop in pairwise(starts))
     return list(whole) if starts[-1] == len(lines) else None
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from vpq.errors import InputError
 from vpq.settings import Settings
-from vpq.source import Source
+from vpq.source import Memo, Source
 from vpq.text import File
 from vpq.tree.files import Tree
 from vpq.tree.locate import package_folder
 from vpq.upstream.index import Artifact, Index, Release
 from vpq.upstream.members import unpack_sdist
+from vpq.upstream.memo import DiskMemo
 from vpq.upstream.wheel import WheelSource
 
 
@@ -40,6 +41,12 @@ class ReleaseSource(Source):
         if self._release is None:
             self._release = self.index.release(self._name)
         return self._release
+
+    @cached_property
+    def memo(self) -> Memo:
+        files = (each and each.key for each in (self.release.wheel, self.release.sdist))
+        about = (self.package.distribution, self.package.roots, self.version, self._whole)
+        return DiskMemo(self.index.cache.root, (*about, *files))
 
     def covers(self, path: str) -> bool:
         if self.package.contains(path):
@@ -76,8 +83,14 @@ class ReleaseSource(Source):
         self.installed.prefetch(paths)
 
     def search(self, suffix: str, needle: bytes) -> Iterator[str]:
-        is_in_package = suffix in (".py", ".pyi", ".json") or self.sdist is None
-        return (self.installed if is_in_package else self.unpacked).search(suffix, needle)
+        found: list[str] | None = self.memo.get((suffix, needle))
+        if found is None:
+            is_in_package = suffix in (".py", ".pyi", ".json") or self.sdist is None
+            found = list(
+                (self.installed if is_in_package else self.unpacked).search(suffix, needle)
+            )
+            self.memo.put((suffix, needle), found)
+        return iter(found)
 
     @property
     def installed(self) -> Source:

@@ -18,7 +18,7 @@ from vpq.merge.result import HunkResult, conflict
 from vpq.source import Source
 from vpq.syntax.lines import line_key
 from vpq.syntax.outline import is_python
-from vpq.text import encode
+from vpq.text import File, encode
 
 
 def followed_to_other_files(
@@ -30,8 +30,6 @@ def followed_to_other_files(
 ) -> list[HunkResult]:
     """The results, with each hunk whose code has left the file located where that went."""
     doubtful = [n for n, r in enumerate(results) if r.is_conflict or r.has(Why.MOVED_FROM_SCOPE)]
-    if not doubtful:
-        return results
     origin, results = _FormerFile(source, base, diff.path), list(results)
     if successor := base and renamed_to(diff, base, source):
         return origin.follow_renamed(successor, diff, queries)
@@ -99,7 +97,10 @@ class _FormerFile:
     def _holding(self, scope: ExpectedScope) -> list[IndexedFile]:
         name = scope.names[0]
         if name not in self._files_by_name:
-            paths = self.source.search(self._suffix, encode(name))
+            # Far more files use a name than define it, and each file takes time to outline.
+            needle = encode(name)
+            paths = self.source.search(self._suffix, needle)
+            paths = (p for p in paths if _may_define(p, self.source.read(p), needle))
             files = (read_indexed(self.source, path) for path in paths)
             self._files_by_name[name] = [file for file in files if file]
         return [file for file in self._files_by_name[name] if scope.is_in(file)]
@@ -146,6 +147,11 @@ class _FormerFile:
         pattern = rf"from \.*([\w.]+) import (?:\([^)]*|.*)\b{re.escape(name)}\b"
         found = re.findall(pattern, "".join(self.file.lines)) if self.file else []
         return any(f".{module}".endswith(f".{each}") for each in found)
+
+
+def _may_define(path: str, file: File | None, name: bytes) -> bool:
+    definition = rb"(?:def|class)\s+%b\b" % re.escape(name)
+    return not is_python(path) or bool(re.search(definition, (file or File(b"")).data))
 
 
 def _lines_found(file: IndexedFile, query: HunkQuery) -> int:

@@ -8,6 +8,7 @@ from vpq.merge.locate.indexed import IndexedFile, read_indexed
 from vpq.merge.thresholds import RENAMED_SHARE
 from vpq.source import Source
 from vpq.syntax.lines import nonblank
+from vpq.text import File, encode
 
 
 def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | None:
@@ -28,7 +29,10 @@ def renamed_to(diff: FileDiff, base: Source, source: Source) -> IndexedFile | No
     added = _counted([line for hunk in diff.hunks for line in hunk.new])
     # The new file may have the change already.
     forms = (before, before - removed + added)
-    files = {other: _counted(file.lines) for other in new if (file := source.read(other))}
+    known = {encode(line) for form in forms for line in form}
+    least = RENAMED_SHARE * min(map(_size, forms))
+    read = ((other, source.read(other) or File(b"")) for other in new)
+    files = {other: _counted(file.lines) for other, file in read if _amount(known, file) >= least}
     shares = {other: max(_share(form, files[other]) for form in forms) for other in files}
     alike = (other for other in shares if shares[other] >= RENAMED_SHARE)
     ranked = sorted(((_common_tail(path, p), shares[p], p) for p in alike), reverse=True)
@@ -40,8 +44,17 @@ def _counted(lines: list[str]) -> Counter[str]:
     return Counter(line.strip() for line in nonblank(lines))
 
 
+def _amount(known: set[bytes], file: File) -> int:
+    """A quick upper bound of what a file shares with these lines. It rules out nearly all files."""
+    return sum(map(len, filter(known.__contains__, map(bytes.strip, file.data.split(b"\n")))))
+
+
+def _size(lines: Counter[str]) -> int:
+    return sum(map(len, lines.elements()))
+
+
 def _share(one: Counter[str], other: Counter[str]) -> float:
-    shared, *sizes = (sum(map(len, each.elements())) for each in (one & other, one, other))
+    shared, *sizes = map(_size, (one & other, one, other))
     return shared / max(*sizes, 1)
 
 

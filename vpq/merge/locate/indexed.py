@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from vpq.merge.thresholds import COPY_DISCOUNT, DISTINCTIVE_LENGTH
 from vpq.source import Source
 from vpq.syntax.lines import line_key, nonblank, without_layout
 from vpq.syntax.outline import Outline
-from vpq.text import Span
+from vpq.text import File, Span
 
 
 class IndexedFile(Outline):
@@ -91,4 +91,9 @@ class IndexedFile(Outline):
 
 def read_indexed(source: Source, path: str) -> IndexedFile | None:
     file = source.read(path)
-    return IndexedFile(path, file.lines) if file else None
+    return _indexed(path, file) if file else None
+
+
+@lru_cache(64)
+def _indexed(path: str, file: File) -> IndexedFile:
+    return IndexedFile(path, file.lines)
