@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from tests.support.trees import ENGINE, ENVS, PORT, commit_all, contents, diff_of, git, write
+from vpq.diff.parse import parse_patch
+from vpq.errors import InputError
 
 AFTER = {
     "vllm/envs.py": ENVS.replace("8000", "9000"),
