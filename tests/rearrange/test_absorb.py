@@ -82,3 +82,26 @@ def test_an_edit_that_undoes_a_patchs_change_to_a_file(opened):
     assert B not in opened.patch("high")
     opened("verify")
     opened.assert_pops_clean()
+
+
+@pytest.mark.parametrize("higher", ["a condition", "a guard"])
+def test_a_higher_patch_is_not_lost_to_an_edit_below(stacked, higher):
+    stacked.add("low", line(5))
+    if higher == "a guard":
+        stacked.add("high", (A, "'line 5'", "'again'"), guards="#+debug")
+    else:
+        stacked.add("high", line(5, B), header=f'Applies-If: {A} "line 5"\n')
+    stacked.add("top", line(30, B))
+    stacked("push", "-a")
+    stacked("edit")
+    replace_in(stacked.tree / A, "'line 5'", "other")
+    assert "high.patch would be" in stacked.refuses("refresh", "low")
+    stacked("refresh", "low", "--force")
+
+
+def test_a_new_mode_of_a_file_that_a_lower_patch_holds(opened):
+    (opened.tree / A).chmod(0o755)
+    opened("new", "mode")
+    (opened.tree / B).chmod(0o755)
+    opened("refresh")
+    assert opened("files").out == f"{B}\n" and "new mode 100755" in opened.patch("mode")

@@ -167,3 +167,34 @@ def test_a_patch_that_does_not_fit_can_be_split(stacked):
 def test_a_split_that_makes_no_sense(stacked, option):
     stacked.add("big", line(5), line(30))
     assert "hint:" in stacked.refuses("split", "big", *option, code=2)
+
+
+def test_a_guarded_patch_is_kept_exact(stacked):
+    stacked.add("debug", line(5), guards="#+debug")
+    stacked.add("b", line(7))
+    stacked("move", "b", "--before", "debug")
+    stacked.assert_sound("--with", "debug")
+
+
+def test_files_that_this_tree_lacks_can_depend_on_each_other(stacked):
+    for number, name in enumerate("ab"):
+        test = diff_of("tests/t.py", f"A = {number}\n", f"A = {number + 1}\n")
+        stacked.add(name, line(number * 20), header=test)
+    assert "in tests/t.py" in stacked.refuses("move", "b", "--before", "a")
+
+
+def test_the_other_versions_keep_a_shared_patch_whole(stacked):
+    stacked.add("big", line(5), line(30), header="---\n a | 4 ++--\n 1 file changed\n\n")
+    write(stacked.root / "series/2.0.0", {"series": "../1.0.0/big.patch\n"})
+    whole = stacked.patch("big")
+    stacked("split", "big", "--hunks", "2")
+    assert (stacked.order, stacked.patch("big")) == (["big-1", "big-2"], whole)
+    assert "1 insertion(+)" in stacked.patch("big-2")
+    stacked.assert_sound()
+
+
+def test_remove_takes_both_names_of_a_rename(project):
+    project.set_series(a=RENAME)
+    project("push")
+    project("remove", "vllm/v1/motor.py")
+    assert project.engine.exists() and not project.patch("a")

@@ -68,7 +68,7 @@ def draft_at(
     tree: Tree, stack: Stack, height: int, patch: PatchFile, unheld: Files, listener: Listener
 ) -> Draft:
     """`unheld` are the originals of the edited files that no patch holds."""
-    edited = sorted([*stack.edited(), *unheld])
+    edited = sorted({*stack.edited(), *unheld})
     if excluded := [path for path in edited if patch.headers.excludes(path)]:
         listener.warn(f"left out by the Exclude header: {some(excluded)}")
         edited = [path for path in edited if path not in excluded]

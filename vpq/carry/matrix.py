@@ -166,7 +166,7 @@ def _awaited(
         alone, _ = evaluate_single(patch, onto, Rules(strict=True, checks=Checks.ALWAYS))
         return bool(_places(alone)) and _places(result) <= _places(alone)
 
-    if not fails_alike(failed):
+    if not fails_alike(failed) or fails_alike([]):
         return None
     # Leave out ever more of them, from the top down. The one that tips it is the nearest cause.
     return next(failed[at].name for at in reversed(range(len(failed))) if fails_alike(failed[at:]))

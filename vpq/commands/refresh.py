@@ -31,7 +31,8 @@ def refresh(settings: Settings, name: str | None, force: bool, diffstat: bool = 
         series, stack = store.series_to_edit(), store.stack
         height = None if stack.entries and store.is_unpushed(name) else height_to_edit(store, name)
         unheld = store.originals.edits(stack, series.root, settings.listener)
-        if height is not None and stack.changed_above(height).keys().isdisjoint(stack.edited()):
+        edited = {*stack.edited(), *unheld}
+        if height is not None and edited.isdisjoint(stack.changed_above(height)):
             return refresh_at(store, series, stack, height, unheld, force, diffstat)
         from vpq.commands.absorb import refresh_below
 
@@ -78,8 +79,27 @@ def refresh_at(
     entry = stack.entries[height]
     if entry.data != patch.data:
         series.check_writable(force, entry.name)
+    if entry.data != patch.data and height < len(stack.entries) - 1 and not force:
+        _check_higher_patches(store, series, stack, entry)
     store.save(stack, series.rewrites({entry.name: entry.data}), edited=draft.edited)
     return Refreshed(entry.name, entry.outcome.files, entry.data != patch.data)
+
+
+def _check_higher_patches(store: Store, series: Series, stack: Stack, entry: Entry) -> None:
+    """A pushed patch's conditions are not asked again, so `verify` would not show its loss."""
+    from vpq.rearrange.proof import Proof
+
+    new = PatchFile(
+        series.patch(entry.name).listing._replace(strip=None, reverse=False), entry.data
+    )
+    patches = [new if patch.name == new.name else patch for patch in series.patches]
+    top = series.names.index(stack.names[-1]) + 1
+    proof = Proof(stack.at(0), series.patches[:top], patches[:top], [entry.name])
+    if lost := list(proof.lost(patches[:top], store.guards)):
+        cause = f"with this edit in {entry.name}, the next push would go otherwise"
+        raise Refusal(
+            cause, "mend that patch or its header; --force writes it anyway", details=lost
+        )
 
 
 def check_still_as_pushed(patch: PatchFile, entry: Entry, may_overwrite: bool) -> None:

@@ -7,6 +7,7 @@ from vpq.author.draft import Draft
 from vpq.commands.refresh import check_still_as_pushed
 from vpq.errors import InputError, some
 from vpq.settings import Settings
+from vpq.stack.select import select
 from vpq.stack.survey import check_resolved
 from vpq.store.rescue import set_aside
 from vpq.store.store import open_store
@@ -28,15 +29,15 @@ def remove(
         paths, held = list(map(store.tree.relative, files)), stack.entries[height].changes
         if others := [path for path in paths if path not in held]:
             raise InputError(f"{patch.name} has no file {some(others)}", "`vpq files` lists them")
+        renames = (d.paths for d in select(patch, stack.at(height)).patch.files if d.is_rename)
+        paths += (p for pair in renames if {*pair} & {*paths} for p in pair if p not in paths)
         check_not_changed_above(stack, height, paths)
-        edited = [path for path in stack.edited() if path in paths]
-        stack = set_aside(stack, store.originals, edited, settings.listener)
+        before = stack.files_at(height, paths)
         after = stack.files_at(height + 1, [path for path in held if path not in paths])
-        draft, before = (
-            Draft(stack, height, patch, stack.at(height), after, []),
-            stack.files_at(height, paths),
-        )
-        stack = draft.rewritten_stack(settings.listener, may_drop=True).without_idle_originals()
+        draft = Draft(stack, height, patch, stack.at(height), after, [])
+        rewritten = draft.rewritten_stack(settings.listener, may_drop=True)
+        set_aside(stack, store.originals, [p for p in stack.edited() if p in paths], store.listener)
+        stack = rewritten.without_idle_originals()
         writes = series.rewrites({patch.name: stack.entries[height].data})
         store.save(stack.with_files(before)._replace(is_open=False), writes)
         if store.stack.is_open:

@@ -43,7 +43,9 @@ def split(
             chosen = _in_files(pieces, globs) if globs else _numbered(pieces, hunks or "")
             rest = [piece for piece in pieces if piece not in chosen]
             new_name = series.new_name(new_name) if new_name else series.next_name(stem)
-            groups = {patch.name: rest, new_name: chosen}
+            # The other versions that list a shared patch must keep all of it.
+            kept = series.new_name(f"{stem}-1") if series.sharers(patch.name) else patch.name
+            groups = {kept: rest, new_name: chosen}
         else:
             by_file = _by_file(pieces, patch.headers, bench.source)
             pairs = zip(file_labels(list(by_file)), by_file.values(), strict=True)

@@ -12,11 +12,14 @@ _TABLE = re.compile(r"(?m)^(?:---\n)?(?: \S.* \| .*\n)+ \d+ files? changed.*\n(?
 
 
 def with_diffstat(header: str, files: Sequence[FileDiff]) -> str:
-    """The new table stands in place of an old one, or else last."""
-    table = f"---\n{_table(files)}"
-    if _TABLE.search(header):
-        return _TABLE.sub(lambda _: table, header, count=1)
-    return f"{header}{table}\n" if files else header
+    if _TABLE.search(header) or not files:
+        return with_true_diffstat(header, files)
+    return f"{header}---\n{_table(files)}\n"
+
+
+def with_true_diffstat(header: str, files: Sequence[FileDiff]) -> str:
+    """A header with no table stays as it is."""
+    return _TABLE.sub(lambda _: f"---\n{_table(files)}", header, count=1)
 
 
 def _table(files: Sequence[FileDiff]) -> str:

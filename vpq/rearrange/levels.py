@@ -1,10 +1,12 @@
 """A series as the files before and after each patch. In that form, patches can change places."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from vpq.diff.model import FileDiff, Patch
+from vpq.diff.model import ADDED, CONTEXT, REMOVED, FileDiff, Patch
 from vpq.diff.render import render_patch
+from vpq.diff.stat import with_true_diffstat
 from vpq.errors import Refusal
 from vpq.rearrange.swap import second_change_alone
 from vpq.report.outcome import APPLIED, CONFLICT, Outcome
@@ -74,6 +76,9 @@ def reordered(levels: Sequence[Level], names: Sequence[str]) -> list[Level]:
 
 
 def _swapped(lower: Level, upper: Level) -> tuple[Level, Level]:
+    for one, other in product(lower.left_out, upper.left_out):
+        if one.path in other.paths and _share_lines(one, other):
+            raise Dependent(upper.name, lower.name, one.path)
     for path in sorted(lower.paths & upper.paths):
         if misfit := next((each for each in (lower, upper) if not each.after), None):
             cause = f"can't tell whether {upper.name} depends on {lower.name}, in {path}"
@@ -85,6 +90,16 @@ def _swapped(lower: Level, upper: Level) -> tuple[Level, Level]:
             raise Dependent(upper.name, lower.name, path)
         upper, lower = _with(upper, path, first, middle), _with(lower, path, middle, last)
     return upper, lower
+
+
+def _share_lines(lower: FileDiff, upper: FileDiff) -> bool:
+    """Of a file that this source lacks, such as a test, there is only the diffs' text to go by."""
+
+    def lines(diff: FileDiff, *tags: str) -> set[str]:
+        return {t for hunk in diff.hunks for tag, t in hunk.lines if tag in tags and t.strip()}
+
+    is_written_below = lines(lower, ADDED) & lines(upper, CONTEXT, REMOVED)
+    return bool(is_written_below or lines(lower, CONTEXT) & lines(upper, REMOVED))
 
 
 def _with(level: Level, path: str, before: File | None, after: File | None) -> Level:
@@ -125,6 +140,6 @@ def _is_unmistakable(diff: FileDiff, below: Source) -> bool:
 
 def _rewritten(level: Level, below: Source) -> PatchFile:
     files = (*regenerate(below, level.after, level.diffs), *level.left_out)
-    data = stored(level.name, render_patch(Patch(level.header, files)))
+    data = stored(level.name, render_patch(Patch(with_true_diffstat(level.header, files), files)))
     listing = level.patch.listing._replace(strip=None, reverse=False)
     return PatchFile(listing, data, origin=level.patch.origin)

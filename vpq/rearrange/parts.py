@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from vpq.diff.model import ADDED, REMOVED, FileDiff, Hunk, Patch
+from vpq.diff.stat import with_true_diffstat
 from vpq.series.headers import Condition, Headers, with_markers
 from vpq.stack.conditions import times_added
 
@@ -47,9 +48,12 @@ def parts_of(patch: Patch, headers: Headers, groups: Sequence[Collection[int]]) 
         by_file = (list(each) for _, each in groupby(pieces, lambda piece: piece.first))
         parts.append(Patch("", tuple(filter(None, (_diff(each, group, done) for each in by_file)))))
         done.update(group)
-    markers = [list(_markers(headers, part, parts)) for part in parts]
-    pairs = zip(parts, markers, strict=True)
-    return [part._replace(header=with_markers(patch.header, own)) for part, own in pairs]
+
+    def header_of(part: Patch) -> str:
+        header = with_markers(patch.header, list(_markers(headers, part, parts)))
+        return with_true_diffstat(header, part.files)
+
+    return [part._replace(header=header_of(part)) for part in parts]
 
 
 def changes_a_condition(pieces: Sequence[Piece], headers: Headers) -> bool:

@@ -1,6 +1,6 @@
 """Showing that a rearranged series does what the old one did, whichever guards are on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from vpq.stack.select import select
 from vpq.stack.stack import Stack
 
 Guards = frozenset[str]
+
+_HINT = "if a marker, a condition or an Exclude is the cause, `vpq header -e` edits it"
 
 
 class Proof(NamedTuple):
@@ -33,21 +35,37 @@ class Proof(NamedTuple):
         names = {name for patch in near for _, name in patch.listing.guards}
         return [frozenset(active), *settings_near(active, names)]
 
-    def check(self, new: Sequence[PatchFile], active: Collection[str]) -> None:
-        for guards in self.settings(active):
-            when = "" if guards == set(active) else f" with the guards [{some(sorted(guards))}]"
+    def check(self, new: Sequence[PatchFile], active: Collection[str]) -> list[str]:
+        """Refuse unless the result is the same. Give a warning for each fit that gets worse."""
+        warnings = []
+        for guards, when in self._described(active):
             then = self._pushed(self.listed, guards)
             if _failed(then).isdisjoint(self.named):
                 wanted = then if self.wanted is self.listed else self._pushed(self.wanted, guards)
-                self._compare(_failed(then), wanted, self._pushed(new, guards), when)
+                now = self._pushed(new, guards)
+                self._compare(_failed(then), wanted, now, when)
+                loosened = _inexact(now) - _inexact(then)
+                warnings += [f"{some(sorted(loosened))} fits inexactly{when}"] * bool(loosened)
+        return warnings
+
+    def lost(self, new: Sequence[PatchFile], active: Collection[str]) -> Iterator[str]:
+        """A line for each patch that the old series applies and the new one does not."""
+        for guards, when in self._described(active):
+            then, now = (self._pushed(each, guards).outcomes for each in (self.listed, new))
+            for was, outcome in zip(then, now, strict=True):
+                if was.state == APPLIED != outcome.state:
+                    yield f"{outcome.name} would be {outcome.state}{when}: {outcome.reason}"
+
+    def _described(self, active: Collection[str]) -> Iterator[tuple[Guards, str]]:
+        for guards in self.settings(active):
+            yield guards, f" with the guards [{some(sorted(guards))}]" * (guards != set(active))
 
     def _compare(self, excused: set[str], wanted: Stack, now: Stack, when: str) -> None:
         for outcome in now.outcomes:
             if outcome.state == CONFLICT and outcome.name not in excused:
-                others = [name for name in self.named if name != outcome.name]
-                beside = f" beside {some(others)}" * bool(others)
+                beside = f" beside {some(list(self.named)[:1])}" * (outcome.name not in self.named)
                 cause = f"{outcome.name} would not fit{beside}{when}; nothing was changed"
-                raise Refusal(cause, _SPLIT_OR_EDIT, details=outcome.notes)
+                raise Refusal(cause, _HINT, details=outcome.notes)
         paths = sorted({*wanted.originals, *now.originals})
         differing = [p for p in paths if not is_same_file(wanted.top.read(p), now.top.read(p))]
         if differing and _failed(wanted) <= excused:
@@ -56,7 +74,7 @@ class Proof(NamedTuple):
                 f"{o.name} would be {o.state}: {o.reason}" for o in new if o.state != APPLIED
             ]
             cause = f"the series would give another {some(differing)}{when}; nothing was changed"
-            raise Refusal(cause, _SPLIT_OR_EDIT, details=details)
+            raise Refusal(cause, _HINT, details=details)
 
     def _pushed(self, patches: Sequence[PatchFile], guards: Guards) -> Stack:
         enabled = [patch for patch in patches if patch.listing.is_enabled(guards)]
@@ -68,7 +86,8 @@ class Proof(NamedTuple):
         return []
 
 
-_SPLIT_OR_EDIT = "`vpq split` parts a patch, and `vpq header -e` edits its markers and conditions"
+def _inexact(stack: Stack) -> set[str]:
+    return {each.name for each in stack.outcomes if each.state == APPLIED and each.notes}
 
 
 def _failed(stack: Stack) -> set[str]:

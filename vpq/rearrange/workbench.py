@@ -55,18 +55,23 @@ class Workbench:
     def rewritten(
         self, proof: Proof, order: Order, change: Callable[[list[Level]], list[Level]]
     ) -> list[PatchFile]:
-        """The patches of the new order. They are written for the first guards that pass."""
+        """The patches of the new order. They are written for the guards that suit all best."""
         named = [patch for patch in proof.wanted if patch.name in proof.named]
-        errors = []
+        errors, sound = [], []
         for guards in proof.settings(self.guards):
             if all(patch.listing.is_enabled(guards) for patch in named):
                 try:
                     new = list(patches_of(change(self._levels(proof, guards)), self.source))
                     patches = self.in_order(order, [*proof.wanted, *new])
-                    proof.check(patches, self.guards)
-                    return patches
+                    if not (warnings := proof.check(patches, self.guards)):
+                        return patches
+                    sound.append((patches, warnings))
                 except Refusal as error:
                     errors.append(error)
+        for patches, warnings in sound[:1]:
+            for warning in warnings:
+                self._listener.warn(warning)
+            return patches
         cause = f"no guards turn on all of {some(list(proof.named))}"
         raise errors[0] if errors else Refusal(cause, "change their guards in the order file")
 

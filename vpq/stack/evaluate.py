@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from vpq.check.diagnostic import Diagnostic, Objection
+from vpq.check.diagnostic import Diagnostic, Objection, Problem
 from vpq.diff.model import Patch
 from vpq.errors import Refusal
 from vpq.merge.follow.by_hand import transplant_moved
@@ -112,7 +112,9 @@ def _old_problems(
     there = transplant(change, None, base)
     old = [] if there.conflicts else check_changes(base, there.changes)
     inexact = {hunk.path for hunk in result.hunks if hunk.reasons}
-    return tuple(each for each in found if each in old and each.path not in inexact)
+    # What an import lacks, a later patch may add. The checks of the whole series see to that.
+    excusable = (d for d in found if d.path not in inexact or d.kind is Problem.MISSING_IMPORT)
+    return tuple(each for each in excusable if each in old)
 
 
 def _needs_checks(result: PatchResult, checks: Checks) -> bool:

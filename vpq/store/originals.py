@@ -67,7 +67,7 @@ class Originals(Source):
         return _unless_present(stack, self._unheld(self._shipped.known_changes(series)))
 
     def edits(self, stack: Stack, series: Path | None, listener: Listener) -> Files:
-        """The original of each edited file that no patch holds."""
+        """What each edited file was, for the edits that the stack itself does not show."""
         if self.is_snapshot_on_disk and not self.has_snapshot:
             listener.warn("HEAD has moved since `new` or `edit`; what is committed stays out")
         if not self.has_snapshot:
@@ -78,7 +78,17 @@ class Originals(Source):
             raise Refusal(cause, "undo that change")
         if junk := [p for p in self.snapshot.changed if p not in edited and p not in self._held]:
             listener.note(f"left out as leftovers or build output: {some(junk)}")
-        return {path: self.read(path) for path in edited}
+        return {path: self.read(path) for path in edited} | self._with_new_modes(stack)
+
+    def _with_new_modes(self, stack: Stack) -> dict[str, File | None]:
+        """The mode of a held file is the user's own, unless it was set since `new` or `edit`."""
+        held = stack.files_at(len(stack.entries), self._held.keys() & self.snapshot.changed)
+
+        def is_new(path: str) -> bool:
+            now, earlier = self.tree.read(path), (held[path], self.snapshot.original(path))
+            return all(now and each and each.executable != now.executable for each in earlier)
+
+        return {path: held[path] for path in held if self.is_in_snapshot(path) and is_new(path)}
 
     def edits_since_shipped(self, stack: Stack, series: Path | None, listener: Listener) -> Files:
         try:
