@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Container
+from functools import partial
 
 from vpq.check.diagnostic import Diagnostic
 from vpq.check.files import problems_in
 from vpq.check.imports import missing_imports
 from vpq.check.trim import trimmed
+from vpq.recall import recalled
 from vpq.source import Files, Overlay, Source
 from vpq.syntax.outline import is_python
 from vpq.text import File
@@ -17,16 +19,20 @@ def check_changes(
 ) -> list[Diagnostic]:
     after = Overlay(before, changes)
     found: list[Diagnostic] = []
-    for path, new in changes.items():
-        old = before.read(path)
-        if new is None or (old and _changed_functions_pass(path, old, new, after)):
-            continue
-        problems = Counter(problems_in(path, new))
-        if problems and old:
-            problems -= Counter(problems_in(path, old))
-        found += (each._replace(path=path) for each in problems)
-        found += missing_imports(path, old, new, after) if is_python(path) else ()
+    for path in changes:
+        found += recalled(("problems", path), [before, after], partial(_new_problems, path))
     return [each for each in found if each.name not in accepted]
+
+
+def _new_problems(path: str, before: Source, after: Source) -> list[Diagnostic]:
+    old, new = before.read(path), after.read(path)
+    if new is None or (old and _changed_functions_pass(path, old, new, after)):
+        return []
+    problems = Counter(problems_in(path, new))
+    if problems and old:
+        problems -= Counter(problems_in(path, old))
+    imports = missing_imports(path, old, new, after) if is_python(path) else ()
+    return [*(each._replace(path=path) for each in problems), *imports]
 
 
 def _changed_functions_pass(path: str, old: File, new: File, after: Source) -> bool:

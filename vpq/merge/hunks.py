@@ -10,13 +10,13 @@ from vpq.merge.locate.nearest import conflict_near
 from vpq.merge.locate.query import HunkQuery
 from vpq.merge.reasons import Why
 from vpq.merge.result import HunkResult, Status, conflict
-from vpq.source import Overlay, Source
+from vpq.source import Files, Overlay, Source
 from vpq.text import File, spliced
 
 
 def merge_hunks(
-    diff: FileDiff, base: Source | None, onto: Overlay, strict: bool
-) -> tuple[list[HunkResult], Overlay]:
+    diff: FileDiff, strict: bool, onto: Source, base: Source | None = None
+) -> tuple[list[HunkResult], Files]:
     queries = queries_for(diff, base)
 
     def locate(source: Source, file: IndexedFile | None) -> list[HunkResult]:
@@ -36,7 +36,7 @@ def merge_hunks(
     has_drifted = any(result.splices and (result.reasons or result.offset) for result in results)
     if has_drifted and not any(result.is_conflict for result in results):
         # A second run might insert again whatever it does not recognise as present.
-        _, patched = _apply_and_mark(onto, file, queries, results)
+        patched = Overlay(onto, _apply_and_mark(onto, file, queries, results)[1])
         again = locate(patched, read_indexed(patched, diff.path))
         results = [
             first if second.status is Status.PRESENT else first.as_conflict(Why.NOT_RECOGNISABLE())
@@ -76,10 +76,10 @@ def _without_overlaps(results: list[HunkResult]) -> list[HunkResult]:
 
 
 def _apply_and_mark(
-    onto: Overlay, own: IndexedFile | None, queries: Sequence[HunkQuery], results: list[HunkResult]
-) -> tuple[list[HunkResult], Overlay]:
+    onto: Source, own: IndexedFile | None, queries: Sequence[HunkQuery], results: list[HunkResult]
+) -> tuple[list[HunkResult], Files]:
     """Apply the hunks, mark the conflicts, and record each conflict's three sides."""
-    results = list(results)
+    results, changes = list(results), {}
     by_path: dict[str, list[int]] = defaultdict(list)
     for index, result in enumerate(results):
         by_path[result.path].append(index)
@@ -96,5 +96,5 @@ def _apply_and_mark(
         else:
             splices = (splice for result in here for splice in result.splices)
             lines = spliced(file.lines, sorted(splices, key=lambda splice: splice.span))
-        onto = onto.updated({path: File.of_lines(lines, old.mode)})
-    return results, onto
+        changes[path] = File.of_lines(lines, old.mode)
+    return results, changes

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 from vpq.diff.model import FileDiff, Patch
 from vpq.merge import whole_file
@@ -9,6 +10,7 @@ from vpq.merge.hunks import merge_hunks
 from vpq.merge.reasons import Why
 from vpq.merge.renames import are_renamed, moved_files, simultaneous_renames
 from vpq.merge.result import HunkResult, PatchResult, Status, conflict
+from vpq.recall import recalled
 from vpq.source import Overlay, Source
 
 
@@ -93,8 +95,9 @@ def _section(
             return [result], work
         results.append(result)
     if diff.hunks:
-        merged, work = merge_hunks(diff, base, work, strict)
-        results += merged
+        sources = [work, base] if base else [work]
+        merged, changes = recalled((diff, strict), sources, partial(merge_hunks, diff, strict))
+        results, work = results + merged, work.updated(changes)
     if diff.new_mode and diff.new_mode != diff.old_mode:
         result, work = whole_file.set_mode(diff.path, diff.new_mode, work)
         results.append(result)

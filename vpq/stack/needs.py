@@ -52,4 +52,5 @@ def _added_lines(patch: PatchFile) -> Iterator[str]:
                     f"import {part}\n" for part in diff.path.partition(".")[0].split("/")[2:]
                 )
             for hunk in diff.hunks:
-                yield from (line for line in hunk.new if line not in hunk.old)
+                old = set(hunk.old)
+                yield from (line for line in hunk.new if line not in old)

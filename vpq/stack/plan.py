@@ -16,7 +16,6 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener
 from vpq.source import Overlay, Source
 from vpq.stack.evaluate import Checks, Rules, evaluate
-from vpq.stack.remembered import evaluate_or_recall
 from vpq.stack.select import select
 from vpq.stack.stack import Entry, Stack
 from vpq.text import digest_of
@@ -82,7 +81,7 @@ class Plan:
     def _fit(self, patch: PatchFile, onto: Source) -> tuple[PatchResult, Outcome]:
         for warning in patch.patch.warnings:
             self._listener.warn(f"{patch.name}, {warning}")
-        result = evaluate_or_recall(patch, self.base_below(patch), onto, self.rules)
+        result = evaluate(patch, self.base_below(patch), onto, self.rules)
         if result.status is Status.CONFLICT or result.has_drifted:
             result = self._present_under_later_ones(patch, result.depends_on, onto) or result
         return result, outcome_of(patch.name, patch.headers.optional, result, self._since)

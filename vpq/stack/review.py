@@ -19,7 +19,6 @@ from vpq.stack.move import Move
 from vpq.stack.needs import MissingNames, missing_names
 from vpq.stack.plan import Plan
 from vpq.stack.stack import Stack
-from vpq.text import digest_of
 
 
 class Review:
@@ -73,10 +72,7 @@ class Review:
         after, base = before.with_changes(changes), _Base(self._move, enabled, stack)
         found = list(examine(before, changes, lambda: base.patched))
         if missing:
-            below = [digest_of(before.source.read(path)) for path in changes]
-            for each in after.recalled(
-                "names", below, lambda: check_changes(before.source, changes)
-            ):
+            for each in check_changes(before.source, changes):
                 if each.name and each.name not in [finding.name for finding in found]:
                     found.append(Finding(Kind.NAME, each.name, each.path, (), each.words, True))
         if self._move.is_foreign:

@@ -1,20 +1,19 @@
-"""Evaluating a patch on a release once, and again only when something that it read has changed."""
+"""Doing a piece of work on a release once, and again only when something that it read changes."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
-from vpq.merge.result import PatchResult
-from vpq.series.patchfile import PatchFile
 from vpq.source import Files, Source
-from vpq.stack.evaluate import Rules, evaluate
 from vpq.text import File, digest, digest_of
+
+T = TypeVar("T")
 
 # What is asked differs with the patches below, and each set of questions has to be tried.
 _MOST_KEPT = 8
 
 
 class Questions(NamedTuple):
-    """All that an evaluation asked of a source."""
+    """All that a piece of work asked of a source."""
 
     paths: tuple[str, ...] = ()
     needles: tuple[bytes, ...] = ()
@@ -28,30 +27,27 @@ class Questions(NamedTuple):
         return digest(ascii((read, listed, found)).encode())
 
 
-def evaluate_or_recall(
-    patch: PatchFile, base: Source | None, onto: Source, rules: Rules
-) -> PatchResult:
-    sources = [each for each in (onto, base) if each]
+def recalled(key: object, sources: Sequence[Source], work: Callable[..., T]) -> T:
+    """`work(*sources)`, which must depend on nothing but the key and what it asks of them."""
     releases, changes = zip(*(each.flattened() for each in sources), strict=True)
     memos = [memo for release in releases if (memo := release.memo)]
     if len(memos) < len(sources):
-        return evaluate(patch, base, onto, rules)
-    key = ([m.identity for m in memos], patch.listing, digest(patch.data), patch.headers, rules)
-    memo = memos[0]
+        return work(*sources)
+    memo, key = memos[0], digest(ascii(([each.identity for each in memos], key)).encode())
     known: list[list[Questions]] = memo.get(key) or []
 
     def with_answers(asked: list[Questions]) -> object:
         return key, asked, list(map(Questions.answers, asked, changes))
 
-    found: PatchResult | None = next(filter(None, map(memo.get, map(with_answers, known))), None)
-    if found:
-        return found
+    for asked in known:
+        found: T | None = memo.get(with_answers(asked))
+        if found is not None:
+            return found
     watched = list(map(_Watched, sources))
-    result = evaluate(patch, watched[1] if base else None, watched[0], rules)
-    if not result.refusal:
-        asked = [each.questions for each in watched]
-        memo.put(with_answers(asked), result)
-        memo.put(key, [asked, *(each for each in known if each != asked)][:_MOST_KEPT])
+    result = work(*watched)
+    asked = [each.questions for each in watched]
+    memo.put(with_answers(asked), result)
+    memo.put(key, [asked, *(each for each in known if each != asked)][:_MOST_KEPT])
     return result
 
 
