@@ -10,15 +10,19 @@ _JUNK = r"""(?x)
   | ^ [^/]+/_version\.py $
   | ( \.(orig|rej|bak|py[cod]|sw[a-p]|so(\.\d+)*|o|a|cubin|whl|log|tmp|vpq-new) | ~ ) $
 """
+_OFF_LIMITS = re.compile(r"\0|(?:\A|/)(?:\.vpq|(?:\.git|\.{0,2})(?:/|\Z))")
 
 
 def is_off_limits(path: str) -> bool:
     """Does it lead out of the tree, or into git's or vpq's own files?"""
-    parts = path.lower().split("/")
-    is_private = any(part == ".git" or part.startswith(".vpq") for part in parts)
-    return is_private or "\0" in path or not {"", ".", ".."}.isdisjoint(parts)
+    return _OFF_LIMITS.search(path.lower()) is not None
 
 
 def is_junk(path: str) -> bool:
     """Is it a leftover of an editor, a patch tool or a build?"""
     return re.search(_JUNK, path) is not None
+
+
+def is_site_folder(name: str) -> bool:
+    """Is it the name of a folder that packages are installed into?"""
+    return name in ("site-packages", "dist-packages")

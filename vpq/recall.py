@@ -86,6 +86,9 @@ class _Watched(Source):
         self._needles.add(needle)
         return self._source.search(suffix, needle)
 
+    def has_beside(self, path: str) -> bool:
+        return self._source.has_beside(path)
+
     def covers(self, path: str) -> bool:
         return self._source.covers(path)
 

@@ -5,8 +5,11 @@ import sys
 
 import pytest
 
+from tests.check.conftest import CORE
 from tests.support.cli import run_vpq
-from tests.support.trees import contents, diff_of, replace_in, write
+from tests.support.trees import contents, diff_of, edit_of, replace_in, write
+from vpq.errors import Refusal
+from vpq.upstream.release import ReleaseSource
 
 FROM = ("--from", "1.0.0")
 
@@ -149,3 +152,41 @@ def test_the_hint_promises_no_marks_for_a_patch_that_fits(carry):
     carry.upstream("spare", "rest")
     replace_in(carry.tree / "vllm/core.py", "from vllm import", "import os\nfrom vllm import")
     assert "hint: correct the patch" in carry.push(code=1).err
+
+
+def test_check_fails_if_the_checker_cannot_run(stale, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ty", None)
+    assert "the patched code is not checked" in stale("check", code=1).err
+
+
+def test_a_word_that_only_ends_in_version_is_no_test_of_it(carry):
+    carry.set_series(a=carry.adding("needs_conversion = layer\nif needs_conversion:\n  self.spare"))
+    carry.upstream("spare", "rest")
+    assert "reads self.spare" in carry.push(code=1).err
+
+
+def test_a_column_made_without_its_base_is_not_remembered(carry, monkeypatch):
+    carry.set_series(a=carry.adding("layer.width = 2"))
+    carry.upstream("width", "breadth")
+    folder = ReleaseSource.folder
+
+    def unless_the_base(release):
+        if release.version == "1.0.0":
+            raise Refusal("the download failed", "try again")
+        return folder(release)
+
+    with monkeypatch.context() as failing:
+        failing.setattr(ReleaseSource, "folder", unless_the_base)
+        assert "can't compare with 1.0.0" in carry("matrix", "1.1.0", "--check", *FROM).err
+    carry("matrix", "1.1.0", "--check", *FROM, code=1)
+
+
+def test_a_patch_on_a_remembered_resolution_is_checked(carry):
+    first = carry.edit("first = 1", "first = 2")
+    core = CORE.replace("first = 1", "first = 2")
+    carry.set_series(a=first, b=edit_of("vllm/core.py", core, "first = 2", "first = self.spare"))
+    carry.upstream("spare", "rest", {"vllm/core.py": CORE.replace("first = 1", "first = 3")})
+    carry("rebase", "1.1.0", code=1)
+    assert "reads self.spare" in carry("rebase", "--take", "patch", "--continue", code=1).err
+    carry("rebase", "--abort")
+    assert "reads self.spare" in carry("rebase", "1.1.0", code=1).err

@@ -9,8 +9,9 @@ import pytest
 from tests.compatibility.interface import interface
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("*.json"))
-# A wrong result of a release: a patch to files that a wheel lacks counted as a conflict.
-CORRECTED = r"/session/\d+: matrix [^/]*/json/patches/7/"
+# Wrong results of a release. A patch to files that a wheel lacks counted as a conflict, and one
+# that does not fit its own base as blocked by another.
+CORRECTED = r"/session/\d+: matrix [^/]*/json/patches/(?:7/|8/cells/[\d.]+/state: 'blocked')"
 
 
 def broken(then, now, where=""):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.merge.helpers import ENGINE, MODES, PATH, REPLACED, Merge, swap
+from vpq.merge.follow.by_hand import moved_path
 
 MODEL, TWIN = (f"vllm/model_executor/models/{name}.py" for name in ("llama", "mistral"))
 FUNCTION = """def rotate_half(x):
@@ -69,3 +70,8 @@ def test_a_conflict_is_shown_where_the_code_went():
 
 def test_strict_follows_nothing():
     assert "missing" in Merge(ENGINE, REPLACED, {"vllm/runner.py": ENGINE}, strict=True).refusal
+
+
+def test_a_later_move_corrects_an_earlier_one():
+    moves = [("vllm/a.py", "vllm/typo.py"), ("vllm", "other"), ("vllm/a.py", "vllm/right.py")]
+    assert moved_path("vllm/a.py", moves) == "vllm/right.py"

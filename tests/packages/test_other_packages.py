@@ -7,7 +7,7 @@ import pytest
 
 from tests.packages.conftest import KERNELS
 from tests.support.dists import Environment, make_wheel
-from tests.support.trees import contents, diff_of, replace_in, stamps, write
+from tests.support.trees import contents, diff_of, files_of, replace_in, stamps, write
 
 ONLY = ("--package", "fastattn-python")
 BOTH = "import vllm.envs as e, fastattn.kernels as k; print(e.PORT, k.TILE)"
@@ -168,3 +168,24 @@ def test_an_edit_to_another_package_is_pointed_out(image):
     replace_in(image.kernels, "128", "256")
     assert "--package fastattn-python" in image("verify", code=1).err
     assert "--package fastattn-python" in image("refresh").err
+
+
+def test_a_series_may_lie_in_a_monorepos_packages_folder(image):
+    image.add_series()
+    series = shutil.move(image.series, image.root / "packages/serving/series")
+    image("push", "-a", "--series", series)
+    assert image.environment.evaluate(BOTH) == "9000 128"
+
+
+@pytest.mark.parametrize("command", [("push", "-a"), ("prebuild",), ("run",)])
+def test_a_base_is_vllms_alone(image, command):
+    image.add_series()
+    base = write(image.root / "base", files_of())
+    said = image(*command, "--base", base, *["--", "true"] * (command == ("run",)))
+    assert "error" not in said.err
+
+
+def test_a_version_that_is_given_is_not_that_of_a_package_found_by_paths(image):
+    write(image.root, {"tile.patch": image.tile_patch()})
+    image("import", "tile.patch", "--vllm-version", "1.0.0")
+    assert (image.series / "packages/fastattn-python/0.2.0/tile.patch").exists()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.rearrange.conftest import TABLE, A, B, line
-from tests.support.trees import RENAME, contents, diff_of, replace_in, write
+from tests.support.trees import RENAME, contents, diff_of, edit_of, replace_in, write
 
 AGAIN = (A, "'line 5'", "'again'")
 
@@ -198,3 +198,23 @@ def test_remove_takes_both_names_of_a_rename(project):
     project("push")
     project("remove", "vllm/v1/motor.py")
     assert project.engine.exists() and not project.patch("a")
+
+
+def test_a_move_does_not_push_what_push_refuses(stacked):
+    stacked.add("first", line(5, B))
+    drifted = TABLE.replace("V18 = 18", "V18 = 0")
+    write(stacked.series, {"bad.patch": edit_of(A, drifted, "V20 = 20", "V20 = os.sep")})
+    stacked.set_order("first.patch", "bad.patch")
+    assert "undefined name os" in stacked("push", "-a", code=1).err
+    assert "undefined name os" in stacked.refuses("move", "bad", "--before", "first")
+
+
+def test_a_move_minds_a_guarded_patch_whose_condition_it_would_change(stacked):
+    stacked.add("first", line(5))
+    stacked.add("extra", line(5, B), header=f'Applies-If: {A} "line 5"\n\n', guards="#+x")
+    assert "guards [x]" in stacked.refuses("move", "first", "--after", "extra")
+
+
+def test_splitting_an_optional_patch_warns_that_its_parts_stand_alone(stacked):
+    stacked.add("both", line(5), line(5, B), header="Optional: yes\n\n")
+    assert "without the others" in stacked("split", "both", "--by-file").err

@@ -231,7 +231,7 @@ def test_a_compile_cache_is_warned_of(project, tmp_path):
     project.set_series(a=PORT)
     env = {"VLLM_CACHE_ROOT": tmp_path / "cache"}
     warned = [
-        "torch.compile" in project(command, "-a", env=env).err
+        "a compiler pass" in project(command, "-a", env=env).err
         for command in ("push", "push", "pop")
     ]
     assert warned == [True, False, True]

@@ -8,7 +8,7 @@ from vpq.errors import InputError, Refusal, some
 from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT, Outcome, is_in_tree
 from vpq.series.folder import Series, Writes
 from vpq.series.order import Listing
-from vpq.series.patchfile import PatchFile, stored
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.stack.plan import Plan, rules_for
 from vpq.stack.stack import Entry, Stack
 from vpq.stack.survey import check_resolved
@@ -48,7 +48,9 @@ def with_blank_patch(
     stack: Stack, series: Series, name: str, header: str
 ) -> tuple[Stack, PatchFile, Writes]:
     """Put a patch with no diff on top. Also give the series' files that change."""
-    patch = PatchFile(Listing(name), stored(name, encode(header)), origin=series.origins[-1])
+    patch = PatchFile(
+        Listing(name), compressed_as_named(name, encode(header)), origin=series.origins[-1]
+    )
     below = stack.entries[-1].name if stack.entries else None
     if below and below not in series.names:
         raise Refusal(f"the series no longer lists {below}", "run `vpq push -a`")

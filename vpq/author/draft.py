@@ -11,7 +11,7 @@ from vpq.diff.stat import with_diffstat
 from vpq.errors import Refusal, some
 from vpq.report.outcome import APPLIED, Outcome
 from vpq.series.folder import Writes
-from vpq.series.patchfile import PatchFile, stored
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.settings import Listener
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import holds, marker_problems, moved_to
@@ -54,7 +54,7 @@ class Draft(NamedTuple):
         check_headers(patch, Patch("", files), before, Overlay(before, after), listener)
         left_out = earlier.left_out if earlier else ()
         header = with_diffstat(patch.header, (*files, *left_out)) if diffstat else patch.header
-        data = stored(patch.name, render_patch(Patch(header, (*files, *left_out))))
+        data = compressed_as_named(patch.name, render_patch(Patch(header, (*files, *left_out))))
         paths = tuple(sorted(path for file in files for path in file.paths))
         skipped = tuple(file.path for file in left_out)
         outcome = Outcome(patch.name, APPLIED, "", patch.headers.optional, paths, skipped)

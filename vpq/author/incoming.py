@@ -14,7 +14,7 @@ from vpq.paths import is_junk
 from vpq.series.choose import choose_series, series_root
 from vpq.series.folder import PATCH_SUFFIXES, Series, stem_of
 from vpq.series.headers import as_word
-from vpq.series.order import ORDER_FILE, Listing
+from vpq.series.order import ORDER_FILE, Listing, has_order_file
 from vpq.series.patchfile import read_patch_bytes
 from vpq.series.source import SOURCE_FILE
 from vpq.settings import BUNDLED, Listener, ReadOptions, Settings
@@ -58,15 +58,13 @@ def gather(
         # A patch that versions share is listed where it is, not copied.
         root = series_root(settings, create=True)
         root = root.parent if is_version(root.name) else root
-        is_common = (
-            not (root / ORDER_FILE).is_file() and path.resolve().parent == root.resolve() / "common"
-        )
+        is_common = not has_order_file(root) and path.resolve().parent == root.resolve() / "common"
         name = f"../common/{path.name}" if is_common else path.name
         yield Incoming(Listing(name), read_patch_bytes(source))
 
 
 def _in_folder(folder: Path, listener: Listener) -> Iterator[Incoming]:
-    if (folder / ORDER_FILE).is_file():
+    if has_order_file(folder):
         listings = Series(folder).order.listings
     else:
         names = sorted(name for name in os.listdir(folder) if name.lower().endswith(PATCH_SUFFIXES))
@@ -77,7 +75,7 @@ def _in_folder(folder: Path, listener: Listener) -> Iterator[Incoming]:
         listener.warn(
             f"not imported from {folder}: {some(others, 20)}; name any patches among them"
         )
-    if not listings and not (folder / ORDER_FILE).is_file():
+    if not listings and not has_order_file(folder):
         raise InputError(f"{folder} has no .patch or .diff files", "name the files themselves")
     # Patches keep their sub-folders only where they would otherwise share a name.
     counts = Counter(Path(listing.name).name for listing in listings)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vpq.errors import Refusal, some
-from vpq.paths import is_junk
+from vpq.paths import is_junk, is_site_folder
 from vpq.settings import Settings
 from vpq.tree.files import Tree
 from vpq.tree.installed import owner_of, site_folders
@@ -56,4 +56,4 @@ class Neighbours:
 
 
 def _holds_installs(folder: Path) -> bool:
-    return folder.name.endswith("-packages")
+    return is_site_folder(folder.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from vpq.carry.step import Step
+from vpq.carry.step import NewPatch, Step
 from vpq.carry.target import RebaseTarget
 from vpq.diff.model import FileDiff, Patch
 from vpq.errors import Refusal, some
@@ -10,17 +10,16 @@ from vpq.merge.follow.by_hand import Moves
 from vpq.merge.reasons import Why
 from vpq.merge.result import Status
 from vpq.merge.transplant import transplant
-from vpq.series.order import settings_near
+from vpq.series.order import Guards, guard_sets_near
 from vpq.series.patchfile import PatchFile
+from vpq.settings import Listener
 from vpq.source import Source
 from vpq.stack.evaluate import Checks, Rules
-from vpq.stack.move import Move
 from vpq.stack.plan import Plan, evaluate_single
 from vpq.stack.review import Review
 from vpq.stack.select import select
 from vpq.stack.stack import Stack
-
-Guards = frozenset[str]
+from vpq.stack.version_change import VersionChange
 
 
 class Carrier:
@@ -31,24 +30,37 @@ class Carrier:
         patches: Sequence[PatchFile],
         target: RebaseTarget,
         base: Source | None,
-        move: Move | None,
+        change: VersionChange | None,
         moved: Moves,
     ) -> None:
-        """With no `move`, nothing is checked."""
+        """With no `change`, nothing is checked."""
         self._patches, self._target, self._base = patches, target, base
-        self._rules = Rules(checks=Checks.ALWAYS if move else Checks.NEVER, moved=tuple(moved))
-        self._review = Review(patches, move) if move else None
+        self._rules = Rules(checks=Checks.ALWAYS if change else Checks.NEVER, moved=tuple(moved))
+        self._review = Review(patches, change) if change else None
         self._stacks: dict[Guards, tuple[Plan, Stack]] = {}
+        self._reviewed: dict[Plan, Plan] = {}
+
+    def attempt(self, step: Step, listener: Listener) -> NewPatch:
+        """The first step of a plan has the rest of that plan reviewed with it."""
+        plan = step.plan
+        if self._review and plan not in self._reviewed:
+            start = plan.patches.index(step.patch)
+            self._reviewed[plan] = self._review.checked(plan, step.below, start, listener)
+        return step._replace(plan=self._reviewed.get(plan, plan)).attempt()
+
+    def forget_reviews(self) -> None:
+        """A review leaves out a patch that conflicts, so it does not hold once that is resolved."""
+        self._reviewed.clear()
 
     def step(self, patch: PatchFile, carried: Sequence[PatchFile], active: Sequence[str]) -> Step:
         """`carried` are the patches that the new series has so far."""
         guards = patch.listing.enabling(active)
         step = self._step(patch, carried, guards)
-        if _supplied(step):
+        if _amount_not_needed(step):
             # What a guarded patch below supplies, this one must bring itself when that is off.
-            settings = _other_settings(step, guards, carried)
-            others = (self._step(patch, carried, each) for each in settings)
-            step = min([step, *filter(_was_needed, others)], key=_supplied)
+            guard_sets = _other_guard_sets(step, guards, carried)
+            others = (self._step(patch, carried, each) for each in guard_sets)
+            step = min([step, *filter(_was_needed, others)], key=_amount_not_needed)
         return self._without_leftovers(step)
 
     def _step(self, patch: PatchFile, carried: Sequence[PatchFile], guards: Guards) -> Step:
@@ -89,7 +101,7 @@ def _part(diff: FileDiff, there: set[tuple[str, int]]) -> FileDiff:
     return FileDiff(diff.path, diff.path, hunks)
 
 
-def _supplied(step: Step) -> float:
+def _amount_not_needed(step: Step) -> float:
     """How much of the patch would be left out, as being there already or not needed."""
     if step.result.status in (Status.PRESENT, Status.NOT_NEEDED):
         return float("inf")
@@ -97,14 +109,14 @@ def _supplied(step: Step) -> float:
 
 
 def _was_needed(step: Step) -> bool:
-    """A setting under which the patch never fitted is none that anyone uses."""
+    """A set of guards under which the patch never fitted is none that anyone uses."""
     base = step.plan.base_below(step.patch)
     return (evaluate_single(step.patch, base)[0] if base else step.result).status is Status.APPLIED
 
 
-def _other_settings(step: Step, guards: Guards, carried: Sequence[PatchFile]) -> Iterator[Guards]:
+def _other_guard_sets(step: Step, guards: Guards, carried: Sequence[PatchFile]) -> Iterator[Guards]:
     """Those that turn off a patch which changes the same files, the nearest first."""
     paths = set(step.result.depends_on)
     near = {entry.name for entry in step.below.entries if not paths.isdisjoint(entry.changes)}
     names = {name for p in carried if p.name in near for _, name in p.listing.guards}
-    return filter(step.patch.listing.is_enabled, settings_near(guards, names))
+    return filter(step.patch.listing.is_enabled, guard_sets_near(guards, names))

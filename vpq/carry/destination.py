@@ -18,7 +18,7 @@ from vpq.text import File, encode
 
 
 def new_form(old: PatchFile, new: NewPatch) -> PatchFile:
-    listing = old.listing if new.is_verbatim else old.listing._replace(strip=None, reverse=False)
+    listing = old.listing if new.is_verbatim else old.listing.without_options()
     return PatchFile(listing, encode(new.text or ""))
 
 

@@ -9,6 +9,7 @@ from vpq.carry.step import Step
 from vpq.diff.align import splices_between
 from vpq.errors import InputError
 from vpq.merge.three_way.alignment import Alignment
+from vpq.report.describe import heading_indexes
 from vpq.report.outcome import CONFLICT, Outcome
 from vpq.settings import Listener
 from vpq.text import Span, decode, split_lines
@@ -40,7 +41,7 @@ def with_commits(
     for hunk in outcome.hunks:
         commits = _commits(git, old, new, step, hunk) if hunk["result"] == CONFLICT else []
         hunks.append({**hunk, "commits": commits})
-    headings = [n for n, note in enumerate(notes) if not note.startswith(" ")]
+    headings = heading_indexes(outcome)
     conflicts = [hunk for hunk in hunks if hunk["result"] == CONFLICT]
     for at, hunk in reversed(list(zip(headings, conflicts, strict=False))):
         notes[at + 1 : at + 1] = (f"  changed by {commit}" for commit in hunk["commits"])

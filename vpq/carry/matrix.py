@@ -18,8 +18,8 @@ from vpq.stack.review import Review
 from vpq.stack.stack import Stack
 from vpq.text import digest
 from vpq.upstream.base import open_base, open_source
-from vpq.upstream.move import move_to
 from vpq.upstream.release import ReleaseSource
+from vpq.upstream.version_change import version_change
 from vpq.versions import ordered
 
 _BROKEN, _ABSORBED = (CONFLICT, BLOCKED), (states.MERGED, states.NOT_NEEDED)
@@ -72,7 +72,7 @@ class Matrix(NamedTuple):
         return {"name": row.name, "optional": row.optional, **events, "cells": cells}
 
 
-class Trial(NamedTuple):
+class MatrixInputs(NamedTuple):
     """What every column of a matrix tries."""
 
     settings: Settings
@@ -120,9 +120,11 @@ class Trial(NamedTuple):
         usual = Checks.IF_INEXACT if is_own else Checks.ALWAYS
         plan = Plan(patches, Rules(checks=usual if self.checks else Checks.NEVER), origin)
         if self.checks:
-            move = move_to(self.settings, release.version, None if is_own else self.base)
-            review = Review(self.listed, move._replace(is_foreign=not is_own))
-            review.judge(plan, Stack.on(release), 0, self.settings.listener, only_needs=is_own)
+            change = version_change(self.settings, release.version, None if is_own else self.base)
+            review = Review(self.listed, change._replace(is_foreign=not is_own))
+            plan = review.checked(
+                plan, Stack.on(release), 0, self.settings.listener, only_needs=is_own
+            )
         failed: list[PatchFile] = []
         cells = {}
         for height, entry in enumerate(Stack.on(release).restack(plan).entries):
@@ -132,8 +134,10 @@ class Trial(NamedTuple):
                 outcome = outcome.restated(states.SKIPPED, "a wheel lacks its files")
             elif outcome.state == CONFLICT:
                 base = None if is_own else origin
-                if awaited := _awaited(patches[: height + 1], outcome, result, failed, base):
-                    outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {awaited}")
+                if blocking := _blocking_patch(
+                    patches[: height + 1], outcome, result, failed, base
+                ):
+                    outcome = outcome._replace(state=BLOCKED, reason=f"it builds on {blocking}")
                 failed.append(patches[height])
             cells[entry.name] = on_another_release(outcome, result.has_drifted)
         return cells
@@ -146,7 +150,7 @@ def likely_paths(patches: Sequence[PatchFile], folder: str) -> list[str]:
     return [*in_package, *(path for patch in patches for path in patch.headers.paths)]
 
 
-def _awaited(
+def _blocking_patch(
     patches: list[PatchFile],
     outcome: Outcome,
     result: PatchResult,

@@ -6,7 +6,7 @@ from pathlib import Path
 from vpq.errors import VpqError
 from vpq.series.choose import NoSeries, folder_named, series_root, with_lower
 from vpq.series.folder import Series, version_folders
-from vpq.series.order import ORDER_FILE
+from vpq.series.order import has_order_file
 from vpq.series.source import noted_sources
 from vpq.settings import Settings
 from vpq.store.store import open_store
@@ -37,7 +37,7 @@ def nearest_series(settings: Settings, root: Path, version: str | None, itself: 
 def current_series(settings: Settings) -> tuple[Series, str | None]:
     """The series for the vLLM in use, or the newest if there is none. Also its version."""
     root = series_root(settings)
-    if not (root / ORDER_FILE).is_file():
+    if not has_order_file(root):
         series = nearest_series(settings, root, _version_in_use(settings), itself=True)
         return with_lower(settings, series, series.version), series.version
     series = Series(root)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from vpq.carry import destination
 from vpq.carry.carrier import Carrier
 from vpq.carry.history import with_commits
-from vpq.carry.memory import Memory, conflicts_of
 from vpq.carry.origin import written_for
+from vpq.carry.resolutions import Resolutions, conflicts_of
 from vpq.carry.step import HeaderMisfit, NewPatch, Step
 from vpq.carry.target import RebaseTarget
 from vpq.carry.workdir import START_AGAIN, Progress, Stop, WorkDir
@@ -26,7 +26,7 @@ from vpq.store.store import open_store
 from vpq.text import digest
 from vpq.tree.files import Tree
 from vpq.upstream.base import open_base
-from vpq.upstream.move import move_to
+from vpq.upstream.version_change import version_change
 from vpq.versions import public
 
 
@@ -80,7 +80,7 @@ class Rebase:
         self._series = series = with_lower(layers, Series(series.folder), series.version)
         self._destination = with_lower(layers, self._destination, progress.version)
         base = written_for(settings, series, series.version, progress.base)
-        move = move_to(settings, progress.version, base)._replace(is_foreign=True)
+        change = version_change(settings, progress.version, base)._replace(is_foreign=True)
         patches = series.patches[: series.names.index(progress.only) + 1 if progress.only else None]
         self._pending = patches[-1:] if progress.only else patches[len(series.below) :]
         source = open_base(settings, base, whole=True)
@@ -93,17 +93,19 @@ class Rebase:
                     source, store.stack.files_at(0, [] if store.is_lost else store.stack.originals)
                 )
         self._carrier = Carrier(
-            patches, self._target, source, move if checks else None, progress.moved
+            patches, self._target, source, change if checks else None, progress.moved
         )
-        self._memory = Memory(work.root, settings.listener)
-        self._title, self._base_version = settings.package.title, move.base_version
+        self._resolutions = Resolutions(work.root, settings.listener)
+        self._title, self._base_version = settings.package.title, change.base_version
 
     def run(self, dry_run: bool = False) -> Rebased:
         while len(self._progress.done) < len(self._pending):
             step = self.next_step()
-            new = step.attempt(self._listener)
-            if new.outcome.state == CONFLICT and not self._progress.ask_again:
-                new = self._memory.recall(step, conflicts_of(new.outcome)) or new
+            new = self._carrier.attempt(step, self._listener)
+            may_recall = new.outcome.state == CONFLICT and not self._progress.ask_again
+            if may_recall and (known := self._resolutions.recall(step, conflicts_of(new.outcome))):
+                new = known
+                self._carrier.forget_reviews()
             if new.outcome.state == CONFLICT and not dry_run:
                 return self._stop_at(step, new)
             self._add(self._explained(step, new))
@@ -114,7 +116,7 @@ class Rebase:
     def stopped(self) -> Rebased:
         """The stop at which it waits, as it was shown at first."""
         step = self.next_step()
-        new = self._explained(step, step.attempt(self._listener))
+        new = self._explained(step, self._carrier.attempt(step, self._listener))
         return self._result(*self._progress.done, new)._replace(work=self._work)
 
     def skip(self) -> None:
@@ -135,7 +137,7 @@ class Rebase:
             hint = f"edit them in {self._work.header}"
             raise Refusal(error.cause, hint, details=error.details) from None
         if new.text and stop.conflicts:
-            self._memory.keep(step, list(stop.conflicts), new)
+            self._resolutions.keep(step, list(stop.conflicts), new)
         self._add(new)
         self._work.save(self._progress)
 

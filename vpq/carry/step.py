@@ -12,12 +12,11 @@ from vpq.diff.render import render_patch
 from vpq.errors import Refusal
 from vpq.merge.result import HunkResult, PatchResult, Status
 from vpq.report import outcome as states
-from vpq.report.describe import describe_hunk, notable_hunks
+from vpq.report.describe import describe_hunk, heading_indexes, notable_hunks
 from vpq.report.outcome import APPLIED, CONFLICT, KEPT, NOT_NEEDED, PRESENT, Outcome
 from vpq.series.headers import with_moved_paths
 from vpq.series.order import Listing
-from vpq.series.patchfile import PatchFile, stored
-from vpq.settings import Listener
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.source import Files, Overlay, Source
 from vpq.stack.conditions import moved_conditions
 from vpq.stack.evaluate import Rules
@@ -66,15 +65,13 @@ class Step(NamedTuple):
         """Its changes have marks where it conflicts."""
         return self.plan.evaluate(self.patch, self.below)[0]
 
-    def attempt(self, listener: Listener) -> NewPatch:
-        if self.review and not self.plan.is_reviewed:
-            self.review.judge(self.plan, self.below, self.plan.patches.index(self.patch), listener)
+    def attempt(self) -> NewPatch:
         result, outcome = self.plan.evaluate(self.patch, self.below)
         try:
             new = self._new_patch(outcome, result)
         except HeaderMisfit as error:
             new = NewPatch(Outcome(outcome.name, CONFLICT, error.cause, notes=error.details))
-        headings = (note for note in new.outcome.notes if not note.startswith(" "))
+        headings = (new.outcome.notes[at] for at in heading_indexes(new.outcome))
         doubts = (each["message"] for each in outcome.findings if not each["conflict"])
         remarks = dict.fromkeys((*map(describe_hunk, notable_hunks(result)), *headings, *doubts))
         return new._replace(remarks=tuple(remarks))
@@ -193,7 +190,7 @@ def _rewritten(patch: PatchFile, before: Source, changes: Files) -> str:
     old = select(patch, before)
     new = Patch("", regenerate(before, changes, old.patch.files))
     header = with_moved_paths(patch.header, moved_conditions(patch.headers, old.patch, new, before))
-    data = stored(patch.name, render_patch(Patch(header, (*new.files, *old.left_out))))
+    data = compressed_as_named(patch.name, render_patch(Patch(header, (*new.files, *old.left_out))))
     _, outcome = evaluate_single(PatchFile(Listing(patch.name), data), before, Rules(strict=True))
     if outcome.state != APPLIED:
         cause = f"the headers of {patch.name} no longer fit its change"

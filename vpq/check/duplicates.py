@@ -21,7 +21,7 @@ def duplicates_in(path: str, module: ast.Module, text: bytes) -> Iterator[Fault]
         if isinstance(node, ast.Dict):
             yield from _twice(path, _keys(node))
         elif isinstance(node, ast.ClassDef) and _is_enum(node):
-            yield from _twice(path, _enum_values(node))
+            yield from (f._replace(may_be_meant=True) for f in _twice(path, _enum_values(node)))
         elif isinstance(node, FUNCTIONS):
             for block in _blocks(node.body, []):
                 yield from _twice(path, _options(block))

@@ -57,7 +57,9 @@ def _against_base(
     base, changed = patched_base
     paths = {fault.path for fault in faults}
     # Code that has moved to another file had its faults in one of the changed ones.
-    paths |= {path for path in changed if path.endswith(".py") and path not in program.layers[1]}
+    paths |= {
+        path for path in changed if path.endswith(".py") and path not in program.changed_files
+    }
     wanted = {fault.identity for fault in faults}
     there = faults_in(base, paths, paths if _with_duplicates(faults) else ())
     alike = (fault for fault in there if fault.identity in wanted)

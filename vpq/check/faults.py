@@ -26,6 +26,7 @@ _KINDS = {
     "abstract-class-instantiation": Kind.ABSTRACT,
 }
 _RAISES = {Kind.ATTRIBUTE: "AttributeError", Kind.CALL: "TypeError", Kind.UNPACKING: "ValueError"}
+_VERSION_TEST = re.compile(r"(?<![A-Za-z])(?:version|VERSION)|Version")
 _QUOTED = re.compile("`([^`]*)`")
 
 
@@ -77,7 +78,7 @@ def _faults(complaint: Complaint, module: ast.Module, program: Program) -> Itera
     around = nodes_around(module, program.text(complaint.path), complaint.line, complaint.column)
     if not around or not is_evaluated(module, around):
         return
-    is_doubtful = "version" in conditions_of(around).lower()
+    is_doubtful = _VERSION_TEST.search(conditions_of(around)) is not None
     if kind in _RAISES:
         is_doubtful |= complaint.is_of_one_variant or is_caught(around, _RAISES[kind])
     fault = fault._replace(is_doubtful=is_doubtful, declared_at=next(iter(complaint.related), None))

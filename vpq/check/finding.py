@@ -38,6 +38,8 @@ class Fault(NamedTuple):
     declared_at: tuple[str, int] | None = None
     # It is under a handler or a test of the version, or holds for only one type of a union.
     is_doubtful: bool = False
+    # Authors often do it on purpose, as with two names for one enum value.
+    may_be_meant: bool = False
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -61,6 +63,11 @@ class Finding(NamedTuple):
     # A patch that is left out, and that would supply the name.
     needs: str | None = None
     is_conflict: bool = False
+
+    @property
+    def is_total_failure(self) -> bool:
+        """Does it say that none of the checks could run?"""
+        return self.kind is Kind.UNCHECKED and not self.name
 
     def __str__(self) -> str:
         place = ":".join(map(str, (self.path, *self.lines[:1])))

@@ -41,7 +41,7 @@ def _verdict(fault: Fault, program: Program, base: Program | None) -> Iterator[t
         case Kind.ABSTRACT:
             yield from _abstract(fault, program, base)
         case Kind.DUPLICATE:
-            is_by_design = "the value" in fault.detail and not base
+            is_by_design = fault.may_be_meant and not base
             yield f"has {fault.detail} twice; see line {fault.lines[1]}", not is_by_design
         case Kind.HIDDEN:
             yield f"can't be imported, since the package {fault.detail} has its name", True
@@ -102,7 +102,7 @@ def _a_subclass_has(owners: list[str], name: str, program: Program) -> bool:
 
 def _abstract(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
     # A class that is new in the patch may be abstract by design.
-    if not base or (fault.path in program.layers[1] and not base.classes(fault.name)):
+    if not base or (fault.path in program.changed_files and not base.classes(fault.name)):
         return
     # ty also counts a protocol's empty methods, which don't stop Python from making an object.
     lineage = program.lineage(program.classes(fault.name))

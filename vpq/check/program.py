@@ -42,21 +42,25 @@ class Program:
         return found
 
     @cached_property
-    def layers(self) -> tuple[Path | None, Files]:
-        """A folder that holds the package, and the files that differ from it."""
+    def folder(self) -> Path | None:
+        """A folder that holds the package, but for the `changed_files`."""
+        return self.source.flattened()[0].folder()
+
+    @cached_property
+    def changed_files(self) -> Files:
+        """With no folder, these are all of its files."""
         source, above = self.source.flattened()
-        folder = source.folder()
-        paths = () if folder else source.python_files()
-        return folder, {**{path: source.read(path) for path in paths}, **above}
+        paths = () if self.folder else source.python_files()
+        return {**{path: source.read(path) for path in paths}, **above}
 
     @cached_property
     def texts(self) -> dict[str, bytes]:
-        changes = {path: file for path, file in self.layers[1].items() if path.endswith(".py")}
+        changes = {path: file for path, file in self.changed_files.items() if path.endswith(".py")}
         kept = {path: text for path, text in self._on_disk().items() if path not in changes}
         return kept | {path: file.data for path, file in changes.items() if file}
 
     def text(self, path: str) -> bytes:
-        file = self.layers[1][path] if path in self.layers[1] else self.source.read(path)
+        file = self.changed_files[path] if path in self.changed_files else self.source.read(path)
         return file.data if file else b""
 
     def module(self, path: str) -> ast.Module | None:
@@ -64,13 +68,15 @@ class Program:
 
     def signature_at(self, place: tuple[str, int] | None) -> Signature | None:
         path, line = place or ("", 0)
-        is_own = path in self.layers[1] or self.package.contains(path)
+        is_own = path in self.changed_files or self.package.contains(path)
         function = function_at(self.module(path), line) if is_own else None
         return Signature.of(function) if function else None
 
     def path_of(self, module: str) -> str | None:
         stem = module.replace(".", "/")
-        return next((p for p in (f"{stem}.py", f"{stem}/__init__.py") if p in self.texts), None)
+        paths = (f"{stem}.py", f"{stem}/__init__.py")
+        own = (p for p in paths if p in self.changed_files or self.package.contains(p))
+        return next(filter(self.source.exists, own), None)
 
     def files_with(self, name: str, pattern: str = r"\b{}\b") -> Iterator[str]:
         """The files that match the pattern, in which `{}` stands for the name."""
@@ -122,7 +128,7 @@ class Program:
         ]
 
     def _read_folder(self) -> dict[str, bytes]:
-        root, texts = self.layers[0], {}
+        root, texts = self.folder, {}
         found = (each for top in self.package.roots if root for each in os.walk(root / top))
         for folder, _, names in found:
             prefix = os.path.relpath(folder, root)

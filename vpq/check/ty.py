@@ -59,7 +59,7 @@ def _run(
     from ty import find_ty_bin
 
     root, environment = scratch / "program", scratch / "environment"
-    folder, files = program.layers[0], _files_to_write(program, texts)
+    folder, files = program.folder, _files_to_write(program, texts)
     _mirror(root, None, files)
     for top in program.package.tops if folder else ():
         _link_the_rest(root / top, Path(folder or "", top), files, root)
@@ -83,7 +83,7 @@ def _run(
 
 def _files_to_write(program: Program, texts: Mapping[str, bytes]) -> dict[str, bytes | None]:
     """The changed files, and those that ty has to see otherwise than they are."""
-    changes = program.layers[1]
+    changes = program.changed_files
     files = {path: file and file.data for path, file in changes.items() if path.endswith(".py")}
     files |= {p: text for p, text in program.texts.items() if text != _as_utf8(text)}
     # What silences a type checker prevents no crash. Each edit keeps the columns as they are.

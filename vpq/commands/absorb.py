@@ -49,7 +49,7 @@ class _EditedTree:
         let_go = [path for path in store.stack.originals if path not in stack.originals]
         stack = stack.holding(len(stack.entries) - 1, stack.files_at(0, let_go))
         if keeps_edits:
-            stack = stack._replace(top=stack.top.updated(self.files))
+            stack = stack.with_edits(self.files)
         store.save(stack, writes, edited=self.files)
 
 

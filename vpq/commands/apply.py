@@ -16,7 +16,7 @@ from vpq.stack.stack import Stack
 from vpq.store.packages import package_of
 from vpq.store.store import open_store
 from vpq.upstream.base import open_base
-from vpq.upstream.move import move_to
+from vpq.upstream.version_change import version_change
 
 # Each patch's name and bytes.
 _Given = Sequence[tuple[str, bytes]]
@@ -33,11 +33,11 @@ def apply(
         plan = Plan(patches, rules, open_base(settings, fit.base), settings.listener)
         below = Stack.on(stack.top)
         if fit.checks:
-            move = move_to(settings, store.version, None if read.reverse else fit.base)
+            change = version_change(settings, store.version, None if read.reverse else fit.base)
             # With no base, a hunk that has moved is the only sign of another release.
             hunks = (hunk for outcome in below.restack(plan).outcomes for hunk in outcome.hunks)
-            move = move if fit.base else move._replace(is_foreign=any(hunks))
-            Review(patches, move).judge(plan, below, 0, settings.listener)
+            change = change if fit.base else change._replace(is_foreign=any(hunks))
+            plan = Review(patches, change).checked(plan, below, 0, settings.listener)
         applied = below.restack(plan)
         report = store.report(applied, None, applied.outcomes)._replace(pushed=applied.outcomes)
         if report.failed:

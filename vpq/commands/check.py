@@ -1,6 +1,7 @@
 """`check`: what a series, or code beside it, would break on a release. Nothing is written."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,12 @@ from vpq.check.examine import PatchedBase, examine
 from vpq.check.finding import Finding
 from vpq.check.program import Program
 from vpq.check.ty import CheckerFailed
-from vpq.errors import InputError, Refusal
+from vpq.errors import InputError, Refusal, VpqError
 from vpq.report.outcome import Outcome, is_settled
 from vpq.report.report import JSON_FORMAT, outcome_json
 from vpq.series.choose import series_root, with_lower
 from vpq.series.folder import Series
-from vpq.series.order import ORDER_FILE
+from vpq.series.order import has_order_file
 from vpq.series.source import noted_sources
 from vpq.settings import Listener, Settings
 from vpq.source import Files, Source
@@ -25,7 +26,7 @@ from vpq.stack.review import Review
 from vpq.stack.stack import Stack
 from vpq.tree.files import read_file
 from vpq.upstream.base import open_base
-from vpq.upstream.move import move_to
+from vpq.upstream.version_change import version_change
 from vpq.versions import ordered, public
 
 
@@ -33,7 +34,7 @@ class Checked(NamedTuple):
     version: str
     base: str | None
     patches: tuple[Outcome, ...]
-    findings: list[Finding]
+    findings: Sequence[Finding]
 
     @property
     def misfits(self) -> list[Outcome]:
@@ -53,17 +54,24 @@ class Checked(NamedTuple):
 def check_series(settings: Settings, to: str | None, base: str | None) -> Checked:
     version, source = _target(settings, to)
     root = series_root(settings)
-    is_one_folder = (root / ORDER_FILE).is_file()
+    is_one_folder = has_order_file(root)
     series = Series(root) if is_one_folder else nearest_series(settings, root, version, itself=True)
     series = with_lower(settings, series, series.version or version)
     series.check_guards(settings)
     if base is None and series.version and ordered(public(series.version)) != ordered(version):
         is_noted = noted_sources(series.folder)
         base = written_for(settings, series, series.version, None) if is_noted else series.version
-    move = move_to(settings, version, base)
+    change = version_change(settings, version, base)
     patches = series.enabled(settings.guards())
-    plan = Plan(patches, Rules(checks=Checks.EVEN_IF_OLD), move.open_base(), settings.listener)
-    Review(series.patches, move).judge(plan, Stack.on(source), 0, Listener())
+    try:
+        earlier = change.open_base()
+    except VpqError as error:
+        settings.listener.warn(error.cause)
+        earlier, change = None, change._replace(open_base=lambda: None)
+    plan = Plan(patches, Rules(checks=Checks.EVEN_IF_OLD), earlier, settings.listener)
+    plan = Review(series.patches, change).checked(plan, Stack.on(source), 0, Listener())
+    if unchecked := next((each for each in plan.findings if each.is_total_failure), None):
+        raise Refusal(unchecked.message, "mend that, and run `vpq check` again")
     return Checked(version, base, Stack.on(source).restack(plan).outcomes, plan.findings)
 
 
@@ -71,10 +79,10 @@ def check_code(settings: Settings, to: str | None, base: str | None, code: Path)
     """With a base, only what the move from there breaks is reported."""
     root, files = _python_under(code.resolve(), settings.package.name)
     version, source = _target(settings, to)
-    earlier, move = open_base(settings, base), move_to(settings, version, base)
+    earlier, change = open_base(settings, base), version_change(settings, version, base)
 
     def patched_base() -> PatchedBase | None:
-        return (Program(earlier, move.base_version).with_changes(files), []) if earlier else None
+        return (Program(earlier, change.base_version).with_changes(files), []) if earlier else None
 
     try:
         found = list(examine(Program(source, version), files, patched_base))

@@ -4,12 +4,12 @@ from vpq.errors import InputError, Refusal
 from vpq.report.outcome import APPLIED
 from vpq.report.report import Report, conflict_failure, report_on
 from vpq.series.messages import message_of
-from vpq.settings import Settings
-from vpq.stack.plan import Plan, rules_for
+from vpq.settings import FitOptions, Settings
 from vpq.stack.stack import Stack
 from vpq.store.store import open_store
 from vpq.tree.git import GitError
 from vpq.tree.identity import described_version
+from vpq.upstream.plan import plan_for
 from vpq.versions import public
 
 
@@ -27,14 +27,14 @@ def export(settings: Settings, branch: str | None, onto: str, replace: bool) -> 
         branch = branch or f"vpq/{public(version or 'series')}"
         if git.text("for-each-ref", f"refs/heads/{branch}") and not replace:
             raise Refusal(f"the branch {branch} exists already", "name another, or give --force")
-        plan = Plan(series.enabled(store.guards), rules_for(series), listener=settings.listener)
         with git.files_of(commit, settings.package) as start:
-            stack = Stack.on(start).restack(plan)
+            patches, below = series.enabled(store.guards), Stack.on(start)
+            stack = below.restack(plan_for(settings, series, patches, below, version, FitOptions()))
             report = report_on(stack.top, version, series.folder, stack.outcomes)
         report = report._replace(pushed=stack.outcomes)
         if report.failed:
             raise conflict_failure(report, "no branch was made", "check --onto")
-        for height, patch in enumerate(plan.patches):
+        for height, patch in enumerate(patches):
             if stack.entries[height].outcome.state == APPLIED:
                 text, name, email, date = message_of(patch.header, patch.name)
                 author = {"NAME": name or email, "EMAIL": email, "DATE": date}

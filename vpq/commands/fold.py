@@ -19,7 +19,7 @@ from vpq.store.store import open_store
 def fold(settings: Settings, name: str, into: str, any_folder: bool) -> Rearranged:
     with open_series(settings, write=True) as opened:
         bench = Workbench(settings, opened, any_folder)
-        patch, other = bench.own(name), bench.own(into)
+        patch, other = bench.own_patch(name), bench.own_patch(into)
         if patch.name == other.name:
             raise InputError(f"{patch.name} can't be folded into itself", "name another patch")
         check_same_conditions(patch, other)
@@ -56,5 +56,5 @@ def fold_diff(settings: Settings, data: bytes, read: ReadOptions, force: bool) -
         changes = result.changes if result.status is Status.APPLIED else {}
         unheld = {path: stack.top.read(path) for path in changes if path not in stack.originals}
         unheld |= store.originals.edits(stack, series.root, settings.listener)
-        stack = stack._replace(top=stack.top.updated(changes))
+        stack = stack.with_edits(changes)
         return refresh_at(store, series, stack, height, unheld, force)

@@ -7,7 +7,7 @@ from vpq.diff.compare import compare
 from vpq.diff.model import Patch
 from vpq.errors import InputError
 from vpq.report.outcome import APPLIED
-from vpq.series.patchfile import PatchFile, stored
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.settings import Settings
 from vpq.stack.stack import Stack
 from vpq.store.series import open_series
@@ -28,7 +28,7 @@ def change_header(
         opened.series.check_writable(any_folder, old.name)
         header, rest = change(old.parts[0]), old.parts[1]
         header = header.rstrip("\n") + "\n\n" if header.strip() else ""
-        new = PatchFile(old.listing, stored(old.name, encode(header + rest)))
+        new = PatchFile(old.listing, compressed_as_named(old.name, encode(header + rest)))
         if new.parts[1] != rest:
             raise InputError("the header holds a diff", "indent those lines")
         pushed = opened.find_pushed(old.name) if new.headers.exclude == _excludes(old) else None

@@ -78,7 +78,7 @@ def import_patches(
             added.append(PatchFile(order.listing(name), data, origin=series.origins[-1]))
         if added and options.after:
             bench = Workbench(settings, opened, options.any_folder)
-            _insert(bench, order, added, bench.own(options.after).name, settings.listener)
+            _insert(bench, order, added, bench.own_patch(options.after).name, settings.listener)
         elif added:
             opened.save(writes | series.order_write(order))
         return [patch.name for patch in added]

@@ -9,7 +9,7 @@ from multiprocessing import get_context
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from vpq.carry.matrix import Matrix, Row, Trial, likely_paths
+from vpq.carry.matrix import Matrix, MatrixInputs, Row, likely_paths
 from vpq.carry.origin import current_series, written_for
 from vpq.errors import InputError
 from vpq.report.outcome import DISABLED, Outcome
@@ -39,13 +39,15 @@ def matrix(
     versions = sorted(found, key=ordered)
     base = written_for(settings, series, own, base)
     # Progress bars from many releases at once would only garble each other.
-    trial = Trial(settings._replace(listener=Listener()), series.patches, base, checks, all_guards)
-    columns = {v: cells for v in versions if (cells := trial.known_column(found[v])) is not None}
+    inputs = MatrixInputs(
+        settings._replace(listener=Listener()), series.patches, base, checks, all_guards
+    )
+    columns = {v: cells for v in versions if (cells := inputs.known_column(found[v])) is not None}
     if untried := [version for version in versions if version not in columns]:
         if source := open_base(settings, base):
             source.prefetch(likely_paths(patches, settings.package.folder))
         with _workers(min(len(untried), _RELEASES_AT_ONCE)) as pool:
-            results = pool.map(trial.column, [found[version] for version in untried])
+            results = pool.map(inputs.column, [found[version] for version in untried])
             for version, cells in zip(untried, results, strict=True):
                 columns[version] = cells
                 if len(versions) > 1:

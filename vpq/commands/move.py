@@ -9,7 +9,7 @@ from vpq.store.series import open_series
 def move(settings: Settings, name: str, other: str, is_after: bool, any_folder: bool) -> Rearranged:
     with open_series(settings, write=True) as opened:
         bench = Workbench(settings, opened, any_folder)
-        name, other = bench.own(name).name, bench.own(other).name
+        name, other = bench.own_patch(name).name, bench.own_patch(other).name
         order = bench.series.order.moved(name, other, is_after)
         if order.names == bench.series.order.names:
             return Rearranged(name, (), is_changed=False)

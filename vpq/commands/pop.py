@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from vpq.commands.push import Goal, Planned, one_unless_all
+from vpq.commands.push import Goal, Planned, for_one_package_if_goal
 from vpq.commands.status import status_of
 from vpq.errors import Refusal, VpqError, some
 from vpq.report.outcome import PRESENT, UNAPPLIED, Outcome, is_in_tree
@@ -17,7 +17,7 @@ from vpq.text import digest_of
 
 def pop(settings: Settings, goal: Goal, force: bool = False, dry_run: bool = False) -> Report:
     """As in quilt, a named patch stays on, as the new top."""
-    settings = one_unless_all(settings, goal)
+    settings = for_one_package_if_goal(settings, goal)
     with open_stores(settings, write=not dry_run, installed_only=True) as stores:
         planned = [_planned(store, goal, force, dry_run) for store in stores]
         if not dry_run:

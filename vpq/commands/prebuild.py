@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.commands.push import STACK_THEM, Planned, other_series_in, plan_push, save_push
+from vpq.commands.push import KEEP_BOTH_HINT, Planned, other_series_in, plan_push, save_push
 from vpq.errors import CommandFailed, InputError, Refusal, some
 from vpq.package.model import Package
 from vpq.process import run_command
@@ -18,7 +18,7 @@ from vpq.ship import built, foresee
 from vpq.ship.gate import check_fit_to_ship
 from vpq.source import Files, Source
 from vpq.stack.stack import Stack
-from vpq.store.image import open_stores
+from vpq.store.image import fit_for, open_stores
 from vpq.store.store import Store
 from vpq.text import File, digest_of
 from vpq.tree.files import read_file
@@ -43,10 +43,10 @@ def prebuild(
 ) -> Prebuilt:
     """The command builds the first package, which is vLLM unless only another has a series."""
     with open_stores(settings, write=True) as stores:
-        planned = [_planned(store, fit) for store in stores]
+        planned = [_planned(store, fit_for(store, stores, fit)) for store in stores]
         store, stack, report, _ = planned[0]
         patched = {path: stack.top.read(path) for path in changed_files(report.patches)}
-        environment = _foreseen(store, stack, report, patched, fit.checks, command)
+        environment = _check_before_build(store, stack, report, patched, fit.checks, command)
         environment |= _pin(settings, store.tree, report, local) if command else {}
         save_push(planned)
     return Prebuilt(
@@ -58,7 +58,7 @@ def _planned(store: Store, fit: FitOptions) -> Planned:
     series = store.series()
     if others := other_series_in(store, series):
         cause = f"this would take out {' and '.join(others)}; nothing was written"
-        raise Refusal(cause, STACK_THEM, "or take them out first, with `vpq pop -a`")
+        raise Refusal(cause, KEEP_BOTH_HINT, "or take them out first, with `vpq pop -a`")
     stack, report = plan_push(store, series, fit, is_shipped=True)
     check_fit_to_ship(stack, report, fit.checks)
     if gone := [p.name for p in report.popped if is_in_tree(p) and p.name not in stack.names]:
@@ -66,7 +66,7 @@ def _planned(store: Store, fit: FitOptions) -> Planned:
     return Planned(store, stack, report)
 
 
-def _foreseen(
+def _check_before_build(
     store: Store, stack: Stack, report: Report, patched: Files, checks: bool, command: Sequence[str]
 ) -> dict[str, str]:
     """Refuse what would leave a patch out of the build, and give the variables that it needs."""

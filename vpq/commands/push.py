@@ -10,20 +10,17 @@ from vpq.report.report import Report, changed_files, combined, conflict_failure
 from vpq.series.folder import Series, Writes
 from vpq.series.patchfile import PatchFile
 from vpq.settings import FitOptions, Listener, Settings
-from vpq.stack.needs import may_lack_a_patch
 from vpq.stack.stack import Stack
 from vpq.stack.survey import check_resolved, in_series_order, unchanged_height
 from vpq.store.foreign import from_other_series
-from vpq.store.image import open_stores, save_all
+from vpq.store.image import fit_for, open_stores, save_all
 from vpq.store.store import Store
 from vpq.tree.bytecode import stale_bytecode
-from vpq.upstream.base import open_base
-from vpq.upstream.move import move_to, origin_of
 
 # How many patches to move by, or the name of the one to stop at. None is all of them.
 Goal = int | str | None
 
-STACK_THEM = "to keep both, give --series for each, the lower one first"
+KEEP_BOTH_HINT = "to keep both, give --series for each, the lower one first"
 
 
 class Planned(NamedTuple):
@@ -42,12 +39,13 @@ def push(
     force: bool = False,
     refreshes: bool = False,
 ) -> Report:
-    with open_stores(one_unless_all(settings, goal), write=not dry_run) as stores:
+    with open_stores(for_one_package_if_goal(settings, goal), write=not dry_run) as stores:
         planned = []
         for store in stores:
             series = store.series()
             warn_of_other_series(store, series)
-            planned.append(Planned(store, *plan_push(store, series, fit, goal, force, dry_run)))
+            own = fit_for(store, stores, fit)
+            planned.append(Planned(store, *plan_push(store, series, own, goal, force, dry_run)))
         report = combined([each.report for each in planned])._replace(is_dry_run=dry_run)
         if report.failed and report.packages and not force:
             hint = "with --package NAME, it keeps the patches below the conflict"
@@ -100,20 +98,22 @@ def plan_push(
             return force and (patch is asked_for or not patch.headers.optional)
 
         # A push with nothing to do is spared loading the merge code.
-        from vpq.stack.plan import Plan, rules_for
+        from vpq.upstream.plan import plan_for
 
-        base = open_base(store.settings, fit.base)
-        rules = rules_for(series, fit)
-        plan = Plan(patches, rules, base, store.listener, not keep_going, is_forced)
-        origin = origin_of(series, fit)
-        if fit.checks and (origin or is_shipped or may_lack_a_patch(series.patches, patches)):
-            from vpq.stack.review import Review
-
-            review = Review(series.patches, move_to(store.settings, store.version, origin))
-            review.judge(plan, below, start, store.listener, only_needs=not (origin or is_shipped))
-            if is_shipped:
-                start = plan.lowest_conflict(start)
-                below = stack = stack.pop_to(start)
+        plan = plan_for(
+            store.settings,
+            series,
+            patches,
+            below,
+            store.version,
+            fit,
+            is_shipped,
+            not keep_going,
+            is_forced,
+        )
+        if is_shipped:
+            start = plan.lowest_conflict(start)
+            below = stack = stack.pop_to(start)
         stack = stack.restack(plan, start, stop)
     rows, pushed = in_series_order(series, store.guards, stack.outcomes), stack.outcomes[start:]
     if pushed and not is_settled(pushed[-1]) and not force:
@@ -134,7 +134,7 @@ def _refreshed(planned: Planned) -> Planned:
     return planned._replace(stack=stack, writes=writes)
 
 
-def one_unless_all(settings: Settings, goal: Goal) -> Settings:
+def for_one_package_if_goal(settings: Settings, goal: Goal) -> Settings:
     """A number or a name is about one package's stack."""
     name = settings.package.distribution
     return settings if goal is None else settings._replace(package_name=name)
@@ -142,7 +142,7 @@ def one_unless_all(settings: Settings, goal: Goal) -> Settings:
 
 def warn_of_other_series(store: Store, series: Series) -> None:
     for cause in other_series_in(store, series):
-        store.listener.warn(f"this takes out {cause}; {STACK_THEM}")
+        store.listener.warn(f"this takes out {cause}; {KEEP_BOTH_HINT}")
 
 
 def other_series_in(store: Store, series: Series) -> list[str]:
@@ -156,8 +156,8 @@ def save_push(planned: Sequence[Planned], goal: Goal = None) -> None:
         if store.state or any(map(is_in_tree, stack.outcomes)):
             return True
         given = store.settings.vllm_version or store.settings.with_guards
-        has_news = goal is not None or given or len(planned) > 1
-        return bool(has_news) and os.access(store.tree.root, os.W_OK)
+        has_something_to_record = goal is not None or given or len(planned) > 1
+        return bool(has_something_to_record) and os.access(store.tree.root, os.W_OK)
 
     worth = [
         (each.store, each.stack) for each in planned if is_worth_saving(each.store, each.stack)

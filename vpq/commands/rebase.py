@@ -15,7 +15,7 @@ from vpq.errors import InputError, Refusal
 from vpq.paths import is_off_limits
 from vpq.series.choose import series_root
 from vpq.series.folder import Series
-from vpq.series.order import ORDER_FILE
+from vpq.series.order import has_order_file
 from vpq.settings import BUNDLED, Settings
 from vpq.tree.transaction import claim
 from vpq.versions import is_version, ordered, public
@@ -121,7 +121,7 @@ def with_options(progress: Progress, options: RebaseOptions) -> Progress:
 @contextmanager
 def opened(settings: Settings, write: bool = True) -> Iterator[tuple[WorkDir, Settings]]:
     root = series_root(settings).resolve()
-    if (root / ORDER_FILE).is_file():
+    if has_order_file(root):
         if not is_version(root.name):
             hint = "`vpq import` that folder into a series/ of your own first"
             raise InputError(f"{root} is one folder, and a rebase needs one for each version", hint)
@@ -137,7 +137,7 @@ def opened(settings: Settings, write: bool = True) -> Iterator[tuple[WorkDir, Se
 
 def _check_destination(series: Series, only: str | None, options: RebaseOptions) -> None:
     may_replace = options.force or options.dry_run
-    if only and not (series.folder / ORDER_FILE).is_file():
+    if only and not has_order_file(series.folder):
         raise InputError(f"there is no series in {series.folder} yet", "leave out --only")
     if only and (only in series.names or (series.path_of(only).exists() and "../" not in only)):
         if not may_replace:

@@ -12,7 +12,7 @@ from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
 from vpq.source import Files
 from vpq.stack.stack import Entry, Stack
-from vpq.store.packages import with_package
+from vpq.store.packages import beside_vllm
 from vpq.store.state import packages_with_state
 from vpq.store.store import Store, open_store
 
@@ -37,12 +37,14 @@ def refresh(settings: Settings, name: str | None, force: bool, diffstat: bool = 
         from vpq.commands.absorb import refresh_below
 
         name = series.find(name or "")
+        if diffstat:
+            settings.listener.note("--diffstat adds no table below a patch of the same file")
         return Refreshed(name, *refresh_below(store, series, name, unheld, force))
 
 
 def _warn_of_other_packages(store: Store) -> None:
     for name in () if store.settings.package_name else packages_with_state(store.tree.root):
-        settings = with_package(store.settings._replace(package_name=name, vllm_version=None))
+        settings = beside_vllm(store.settings, name)
         if Store(settings, store.tree.root, None).edited:
             store.listener.warn(f"{name} has edits too; `vpq refresh --package {name}` takes those")
 
@@ -88,14 +90,13 @@ def refresh_at(
 def _check_higher_patches(store: Store, series: Series, stack: Stack, entry: Entry) -> None:
     """A pushed patch's conditions are not asked again, so `verify` would not show its loss."""
     from vpq.rearrange.proof import Proof
+    from vpq.stack.plan import rules_for
 
-    new = PatchFile(
-        series.patch(entry.name).listing._replace(strip=None, reverse=False), entry.data
-    )
+    new = PatchFile(series.patch(entry.name).listing.without_options(), entry.data)
     patches = [new if patch.name == new.name else patch for patch in series.patches]
     top = series.names.index(stack.names[-1]) + 1
-    proof = Proof(stack.at(0), series.patches[:top], patches[:top], [entry.name])
-    if lost := list(proof.lost(patches[:top], store.guards)):
+    proof = Proof(stack.at(0), rules_for(series), series.patches[:top], patches[:top], [entry.name])
+    if lost := list(proof.no_longer_applied(patches[:top], store.guards)):
         cause = f"with this edit in {entry.name}, the next push would go otherwise"
         raise Refusal(
             cause, "mend that patch or its header; --force writes it anyway", details=lost

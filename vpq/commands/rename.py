@@ -4,7 +4,7 @@ import posixpath
 
 from vpq.diff.unpack import uncompressed
 from vpq.series.folder import stem_of
-from vpq.series.patchfile import stored
+from vpq.series.patchfile import compressed_as_named
 from vpq.settings import Settings
 from vpq.store.series import open_series
 
@@ -24,7 +24,7 @@ def rename(
         series.check_writable(any_folder, None if forks else patch.name)
         stem = stem_of(posixpath.basename(patch.name) if ".." in patch.name else patch.name)
         new_name = series.next_name(stem) if new_name is None else series.new_name(new_name)
-        data = stored(new_name, uncompressed(patch.data))
+        data = compressed_as_named(new_name, uncompressed(patch.data))
         if pushed := opened.find_pushed(patch.name):
             store, height = pushed
             entry = store.stack.entries[height]

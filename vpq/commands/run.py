@@ -18,7 +18,7 @@ from vpq.settings import FitOptions, Listener, Settings
 from vpq.ship.overlay import OverlayFolder
 from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
 from vpq.source import Files
-from vpq.store.image import open_stores
+from vpq.store.image import fit_for, open_stores
 from vpq.store.store import Store
 from vpq.text import digest, digest_of
 from vpq.tree.bytecode import stale_bytecode
@@ -47,23 +47,24 @@ class _Part(NamedTuple):
     store: Store
     series: Series
     height: int
+    fit: FitOptions
 
 
 def patches_to_run(settings: Settings, fit: FitOptions) -> list[Outcome]:
     """The enabled patches of every package, in the order in which a goal counts them."""
     with open_stores(settings) as stores:
-        planned = [_planned(part, fit._replace(checks=False)) for part in _parts(stores, None)]
+        planned = [_planned(part) for part in _parts(stores, None, fit._replace(checks=False))]
     report = combined([each.report for each in planned])
     return [patch for patch in report.patches if patch.state != DISABLED]
 
 
 def patched_environment(settings: Settings, fit: FitOptions, goal: Goal = None) -> dict[str, str]:
     with open_stores(settings) as stores:
-        packages = _parts(stores, goal)
-        key = digest(ascii([_key(each, fit) for each in packages]).encode())[:32]
+        packages = _parts(stores, goal, fit)
+        key = digest(ascii(list(map(_key, packages))).encode())[:32]
         memo = overlay_home(settings, stores[0].tree.root) / f"{key}.json"
         recalled = _recall(memo)
-        prepared = recalled or _prepare(packages, fit, memo)
+        prepared = recalled or _prepare(packages, memo)
         mark_in_use(Path(prepared.folder))
         prune(memo.parent)
         for stale in stale_bytecode(prepared.digests, Listener()):
@@ -80,7 +81,7 @@ def patched_environment(settings: Settings, fit: FitOptions, goal: Goal = None) 
     return with_path_entry(environment | _ray_variables(), "PATH", interpreter_folder(settings))
 
 
-def _parts(stores: list[Store], goal: Goal) -> list[_Part]:
+def _parts(stores: list[Store], goal: Goal, fit: FitOptions) -> list[_Part]:
     if any(store.is_interrupted for store in stores):
         raise Refusal("the tree may be half written", "`vpq push -a` or `vpq pop -a` recovers")
     every, enabled = [store.series() for store in stores], []
@@ -93,7 +94,7 @@ def _parts(stores: list[Store], goal: Goal) -> list[_Part]:
         goal = names.index(find_name(goal, names, "the series, with these guards,")) + 1
     left, parts = len(names) if goal is None else goal, []
     for store, series, own in zip(stores, every, enabled, strict=True):
-        parts.append(_Part(store, series, min(left, len(own))))
+        parts.append(_Part(store, series, min(left, len(own)), fit_for(store, stores, fit)))
         left -= parts[-1].height
     return parts
 
@@ -108,8 +109,8 @@ def _ray_variables() -> dict[str, str]:
     return hooks | {_RAY_UV_SWITCH: "0", "_VPQ_RAY_UV": "1" * (uses_uv and not earlier)}
 
 
-def _key(part: _Part, fit: FitOptions) -> object:
-    store, series, height = part
+def _key(part: _Part) -> object:
+    store, series, height, fit = part
     patches = [(p.listing, digest(p.data)) for p in series.enabled(store.guards)[:height]]
     pushed = [(entry.name, digest(entry.data)) for entry in store.stack.entries]
     tree = (store.tree.root, store.tree.package.roots, store.version, stamp_of(store.tree))
@@ -126,8 +127,8 @@ def _recall(memo: Path) -> _Prepared | None:
     return None
 
 
-def _prepare(packages: list[_Part], fit: FitOptions, memo: Path) -> _Prepared:
-    planned = [_planned(each, fit) for each in packages]
+def _prepare(packages: list[_Part], memo: Path) -> _Prepared:
+    planned = list(map(_planned, packages))
     report = combined([each.report for each in planned])
     warnings = [
         f"{patch.label} {'is left out' if patch.state == CONFLICT else 'fits inexactly'}: {note}"
@@ -157,11 +158,11 @@ def _prepare(packages: list[_Part], fit: FitOptions, memo: Path) -> _Prepared:
     return prepared
 
 
-def _planned(part: _Part, fit: FitOptions) -> Planned:
+def _planned(part: _Part) -> Planned:
     # A start that reuses its overlay is spared loading the checks.
     from vpq.ship.gate import check_fit_to_ship
 
-    store = part.store
+    store, fit = part.store, part.fit
     stack, report = plan_push(store, part.series, fit, is_shipped=True, height=part.height)
     check_fit_to_ship(stack, report, fit.checks)
     store.check_owns(stack.originals)

@@ -13,7 +13,7 @@ from vpq.rearrange.parts import Piece, changes_a_condition, file_labels, parts_o
 from vpq.rearrange.workbench import Rearranged, Workbench
 from vpq.series.folder import stem_of
 from vpq.series.headers import Headers
-from vpq.series.patchfile import PatchFile, stored
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.settings import Settings
 from vpq.source import Source
 from vpq.store.series import open_series
@@ -36,7 +36,7 @@ def split(
     """With neither `globs` nor `hunks`, each file gets a patch."""
     with open_series(settings, write=True) as opened:
         bench = Workbench(settings, opened, any_folder)
-        series, patch = bench.series, bench.own(opened.name_or_top(name))
+        series, patch = bench.series, bench.own_patch(opened.name_or_top(name))
         whole, stem = _mapped(patch, bench.source), stem_of(posixpath.basename(patch.name))
         pieces = pieces_of(whole)
         if globs or hunks is not None:
@@ -57,11 +57,15 @@ def split(
         numbers = [{piece.number for piece in groups[each]} for each in names]
         order = series.order.without_options(patch.name).replaced(patch.name, names)
         parts = [
-            PatchFile(order.listing(n), stored(n, render_patch(part)), origin=patch.origin)
+            PatchFile(
+                order.listing(n), compressed_as_named(n, render_patch(part)), origin=patch.origin
+            )
             for n, part in zip(names, parts_of(whole, patch.headers, numbers), strict=True)
         ]
         patches = bench.in_order(order, parts)
         bench.proof([patch.name]).check(patches, bench.guards)
+        if patch.headers.optional:
+            settings.listener.warn("each part is Optional, so one may go in without the others")
         also_pushed = names if opened.find_pushed(patch.name) else ()
         return Rearranged(patch.name, bench.save(order, patches, also_pushed=also_pushed))
 

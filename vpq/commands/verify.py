@@ -8,8 +8,8 @@ from vpq.package.vllm import VLLM
 from vpq.report.outcome import CONFLICT, MODIFIED, OUTDATED
 from vpq.report.report import Failure, Report, changed_files, combined
 from vpq.settings import Settings
-from vpq.stack.move import Move
 from vpq.stack.needs import missing_names
+from vpq.stack.version_change import VersionChange
 from vpq.store.image import open_stores
 from vpq.store.store import Store
 from vpq.tree.bytecode import stale_bytecode
@@ -80,5 +80,7 @@ def _lacking(store: Store) -> list[str]:
     # Only a series that leaves a patch out pays for loading the checks.
     from vpq.stack.review import Review
 
-    found = Review(listed, Move(store.version, is_foreign=False)).findings(store.stack, ())
+    found = Review(listed, VersionChange(store.version, is_foreign=False)).findings(store.stack, ())
+    for failure in (each for each in found if each.is_total_failure):
+        store.listener.warn(failure.message)
     return [f"{each.patch}: {each}" for each in found if each.is_conflict]

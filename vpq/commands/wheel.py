@@ -14,18 +14,16 @@ from vpq.settings import FitOptions, Settings
 from vpq.ship.gate import check_fit_to_ship
 from vpq.ship.repack import repack
 from vpq.source import Files, Source
-from vpq.stack.plan import Plan, rules_for
-from vpq.stack.review import Review
 from vpq.stack.select import change_digests
 from vpq.stack.stack import Stack
 from vpq.stack.survey import in_series_order
 from vpq.store.manifest import MANIFEST_FILE, Manifest, dump_manifest
 from vpq.text import File, decode, digest_of, encode
 from vpq.tree.record import Record
-from vpq.upstream.base import names_a_release, open_base
+from vpq.upstream.base import names_a_release
 from vpq.upstream.index import Index
 from vpq.upstream.members import readable
-from vpq.upstream.move import move_to, origin_of
+from vpq.upstream.plan import plan_for
 from vpq.upstream.wheel import ZipSource
 from vpq.versions import normalized, patched_version, public, without_name
 
@@ -98,11 +96,8 @@ def _patch(
 ) -> tuple[Stack, Report, dict[str, list[str]]]:
     series, guards = choose_series(settings, version), settings.guards()
     series.check_guards(settings)
-    base = open_base(settings, fit.base)
-    plan = Plan(series.enabled(guards), rules_for(series, fit), base, settings.listener)
-    if fit.checks:
-        review = Review(series.patches, move_to(settings, version, origin_of(series, fit)))
-        review.judge(plan, Stack.on(wheel), 0, settings.listener)
+    patches = series.enabled(guards)
+    plan = plan_for(settings, series, patches, Stack.on(wheel), version, fit, is_shipped=True)
     stack = Stack.on(wheel).restack(plan)
     rows = in_series_order(series, guards, stack.outcomes)
     report = report_on(stack.top, version, series.folder, rows)._replace(pushed=stack.outcomes)

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from vpq.diff.model import FileDiff, Patch
 from vpq.diff.names import is_copy_of, without_backup_suffix
 from vpq.errors import Refusal, some
-from vpq.paths import is_off_limits
+from vpq.paths import is_off_limits, is_site_folder
 from vpq.source import Source
 
 _MOST_FOLDERS = 100
 # What git and diff put before a path, as in `a/vllm/envs.py`.
 _LABELS = ("a", "b", "c", "i", "o", "w", "1", "2", ".", "")
 _COMMONPLACE = re.compile(r"#|import |from |logger = |\W*$")
-_INSTALL_FOLDERS = ("site-packages", "dist-packages")
 
 
 class _Reading(NamedTuple):
@@ -171,8 +170,8 @@ def _may_hold_the_tree(
     above: list[str], reading: _Reading, files: Sequence[FileDiff], source: Source
 ) -> bool:
     """Could these folders lead to the tree? Other packages have a folder of its name, too."""
-    if any(folder in _INSTALL_FOLDERS for folder in above):
-        return above[-1] in _INSTALL_FOLDERS
+    if any(map(is_site_folder, above)):
+        return is_site_folder(above[-1])
     if len(above) <= 1 or above[0] == "" or _is_named_for(above[-1], source):
         return True
     if not source.has_folder(source.package.name):
@@ -231,6 +230,4 @@ def _outside(path: str, source: Source) -> Refusal:
 
 def _how_to_write(source: Source) -> str:
     folder = source.package.folder
-    return (
-        f"write its paths from the folder that holds {folder}, as in a/{folder}envs.py, or give -pN"
-    )
+    return f"write its paths from the folder that holds {folder}, as in a/{folder}x.py, or give -pN"

@@ -62,6 +62,7 @@ class Package(NamedTuple):
     # The variable that moves the package's cache, and the parts of that which outlive a patch.
     cache_variable: str = ""
     stale_caches: tuple[str, ...] = ()
+    unseen_by_caches: str = ""
     # For the type checker: stubs of dependencies by path, and the modules whose `__getattr__`
     # serves only the names that they declare.
     stubs: tuple[tuple[str, str], ...] = ()

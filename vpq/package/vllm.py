@@ -64,6 +64,8 @@ VLLM = Package(
     ),
     cache_variable="VLLM_CACHE_ROOT",
     stale_caches=("torch_compile_cache", "modelinfos"),
+    # torch.compile's key covers the files that it traces, and a model's entry that model's file.
+    unseen_by_caches="a compiler pass or to a model's base class",
     stubs=STUBS,
     closed_modules=("vllm/envs.py",),
     dormant=(_V0_ENGINE, _OLD_RUNNER),

@@ -29,7 +29,7 @@ def with_edits_in(bench: Workbench, stack: Stack, edits: Mapping[str, Files]) ->
     """The new series. For each patch in turn, `edits` has the files at the top with its share."""
     top, added = stack.top, []
     for name, files in edits.items():
-        listing = bench.own(name).listing._replace(name=edit_name(name), strip=None, reverse=False)
+        listing = bench.own_patch(name).listing.without_options()._replace(name=edit_name(name))
         added.append(PatchFile(listing, render_patch(Patch("", regenerate(top, files)))))
         top = Overlay(top, files)
     at = bench.series.names.index(stack.names[-1]) + 1

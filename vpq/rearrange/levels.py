@@ -10,7 +10,7 @@ from vpq.diff.stat import with_true_diffstat
 from vpq.errors import Refusal
 from vpq.rearrange.swap import second_change_alone
 from vpq.report.outcome import APPLIED, CONFLICT, Outcome
-from vpq.series.patchfile import PatchFile, stored
+from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.source import Files, Overlay, Source
 from vpq.stack.evaluate import Rules, evaluate
 from vpq.stack.plan import Plan
@@ -51,8 +51,8 @@ class Level(NamedTuple):
         return {*self.after, *(self.outcome.files if self.outcome.state == CONFLICT else ())}
 
 
-def levels_of(patches: Sequence[PatchFile], source: Source) -> list[Level]:
-    plan, stack, levels = Plan(patches), Stack.on(source), []
+def levels_of(patches: Sequence[PatchFile], source: Source, rules: Rules) -> list[Level]:
+    plan, stack, levels = Plan(patches, rules), Stack.on(source), []
     for patch in patches:
         below, stack = stack.top, plan.push(stack, patch)
         entry = stack.entries[-1]
@@ -111,12 +111,12 @@ def patches_of(levels: Sequence[Level], source: Source) -> Iterator[PatchFile]:
     """A patch keeps its bytes unless they would no longer do."""
     below = Overlay(source)
     for level in levels:
-        is_kept = not (level.is_stale and level.after) or _text_still_does(level, below)
+        is_kept = not (level.is_stale and level.after) or _text_still_fits(level, below)
         yield level.patch if is_kept else _rewritten(level, below)
         below = below.updated(level.after)
 
 
-def _text_still_does(level: Level, below: Source) -> bool:
+def _text_still_fits(level: Level, below: Source) -> bool:
     patch = level.patch
     if level.header != patch.header or len(level.left_out) != len(level.outcome.skipped):
         return False
@@ -140,6 +140,8 @@ def _is_unmistakable(diff: FileDiff, below: Source) -> bool:
 
 def _rewritten(level: Level, below: Source) -> PatchFile:
     files = (*regenerate(below, level.after, level.diffs), *level.left_out)
-    data = stored(level.name, render_patch(Patch(with_true_diffstat(level.header, files), files)))
-    listing = level.patch.listing._replace(strip=None, reverse=False)
+    data = compressed_as_named(
+        level.name, render_patch(Patch(with_true_diffstat(level.header, files), files))
+    )
+    listing = level.patch.listing.without_options()
     return PatchFile(listing, data, origin=level.patch.origin)

@@ -83,17 +83,17 @@ def _diff(pieces: list[Piece], wanted: Collection[int], done: set[int]) -> FileD
     diff, numbers = pieces[0].diff, {piece.number for piece in pieces}
     if numbers.isdisjoint(wanted) or numbers <= set(wanted):
         return diff if numbers <= set(wanted) else None
-    hunks, by_done, by_own = [], 0, 0
+    hunks, shift_from_earlier_parts, shift_from_this_part = [], 0, 0
     for number, hunk in ((piece.number, piece.hunk) for piece in pieces if piece.hunk):
         growth = len(hunk.new) - len(hunk.old)
         if number in done:
-            by_done += growth
+            shift_from_earlier_parts += growth
         elif number in wanted:
             if hunk.old_start is not None:
-                start = hunk.old_start + by_done
-                hunk = hunk._replace(old_start=start, new_start=start + by_own)
+                start = hunk.old_start + shift_from_earlier_parts
+                hunk = hunk._replace(old_start=start, new_start=start + shift_from_this_part)
             hunks.append(hunk)
-            by_own += growth
+            shift_from_this_part += growth
     # A rename, or a new mode, goes with the first part.
     whole = diff if numbers.isdisjoint(done) else FileDiff(diff.path, diff.path)
     return whole._replace(hunks=tuple(hunks), blob_ids=None, verbatim="")

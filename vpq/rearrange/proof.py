@@ -6,39 +6,39 @@ from typing import NamedTuple
 
 from vpq.errors import Refusal, VpqError, some
 from vpq.report.outcome import APPLIED, CONFLICT
-from vpq.series.order import settings_near
+from vpq.series.order import Guards, guard_sets_near
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
+from vpq.stack.evaluate import Rules
 from vpq.stack.plan import Plan
 from vpq.stack.regenerate import is_same_file
 from vpq.stack.select import select
 from vpq.stack.stack import Stack
-
-Guards = frozenset[str]
 
 _HINT = "if a marker, a condition or an Exclude is the cause, `vpq header -e` edits it"
 
 
 class Proof(NamedTuple):
     source: Source
+    rules: Rules
     # The series as it is, and the same with any patches that are being added.
     listed: Sequence[PatchFile]
     wanted: Sequence[PatchFile]
     # The patches that the command names.
     named: Collection[str]
 
-    def settings(self, active: Collection[str]) -> list[Guards]:
+    def guard_sets(self, active: Collection[str]) -> list[Guards]:
         """The active guards, then the others that could make a difference to the named patches."""
         guarded = [patch for patch in self.wanted if patch.listing.guards]
         paths = {path for p in self.wanted if p.name in self.named for path in self._paths(p)}
         near = (patch for patch in guarded if not paths.isdisjoint(self._paths(patch)))
         names = {name for patch in near for _, name in patch.listing.guards}
-        return [frozenset(active), *settings_near(active, names)]
+        return [frozenset(active), *guard_sets_near(active, names)]
 
     def check(self, new: Sequence[PatchFile], active: Collection[str]) -> list[str]:
         """Refuse unless the result is the same. Give a warning for each fit that gets worse."""
         warnings = []
-        for guards, when in self._described(active):
+        for guards, when in self._labelled_guard_sets(active):
             then = self._pushed(self.listed, guards)
             if _failed(then).isdisjoint(self.named):
                 wanted = then if self.wanted is self.listed else self._pushed(self.wanted, guards)
@@ -48,16 +48,16 @@ class Proof(NamedTuple):
                 warnings += [f"{some(sorted(loosened))} fits inexactly{when}"] * bool(loosened)
         return warnings
 
-    def lost(self, new: Sequence[PatchFile], active: Collection[str]) -> Iterator[str]:
+    def no_longer_applied(self, new: Sequence[PatchFile], active: Collection[str]) -> Iterator[str]:
         """A line for each patch that the old series applies and the new one does not."""
-        for guards, when in self._described(active):
+        for guards, when in self._labelled_guard_sets(active):
             then, now = (self._pushed(each, guards).outcomes for each in (self.listed, new))
             for was, outcome in zip(then, now, strict=True):
                 if was.state == APPLIED != outcome.state:
                     yield f"{outcome.name} would be {outcome.state}{when}: {outcome.reason}"
 
-    def _described(self, active: Collection[str]) -> Iterator[tuple[Guards, str]]:
-        for guards in self.settings(active):
+    def _labelled_guard_sets(self, active: Collection[str]) -> Iterator[tuple[Guards, str]]:
+        for guards in self.guard_sets(active):
             yield guards, f" with the guards [{some(sorted(guards))}]" * (guards != set(active))
 
     def _compare(self, excused: set[str], wanted: Stack, now: Stack, when: str) -> None:
@@ -78,16 +78,17 @@ class Proof(NamedTuple):
 
     def _pushed(self, patches: Sequence[PatchFile], guards: Guards) -> Stack:
         enabled = [patch for patch in patches if patch.listing.is_enabled(guards)]
-        return Stack.on(self.source).restack(Plan(enabled))
+        return Stack.on(self.source).restack(Plan(enabled, self.rules))
 
     def _paths(self, patch: PatchFile) -> list[str]:
         with suppress(VpqError):  # It will be reported in its turn.
-            return select(patch, self.source).paths
+            return [*select(patch, self.source).paths, *patch.headers.paths]
         return []
 
 
 def _inexact(stack: Stack) -> set[str]:
-    return {each.name for each in stack.outcomes if each.state == APPLIED and each.notes}
+    applied = (entry for entry in stack.entries if entry.outcome.state == APPLIED)
+    return {entry.name for entry in applied if entry.result and entry.result.has_drifted}
 
 
 def _failed(stack: Stack) -> set[str]:

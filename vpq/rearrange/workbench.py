@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from vpq.errors import Refusal, some
 from vpq.rearrange.levels import Level, levels_of, patches_of
-from vpq.rearrange.proof import Guards, Proof
+from vpq.rearrange.proof import Proof
 from vpq.report.outcome import is_settled
 from vpq.series.folder import Writes
-from vpq.series.order import Order
+from vpq.series.order import Guards, Order
 from vpq.series.patchfile import PatchFile
-from vpq.settings import Settings
-from vpq.stack.plan import Plan
+from vpq.settings import FitOptions, Settings
+from vpq.stack.plan import rules_for
 from vpq.stack.stack import Stack
 from vpq.stack.survey import check_resolved, unchanged_height
 from vpq.store.series import OpenSeries
+from vpq.upstream.plan import plan_for
 
 
 class Rearranged(NamedTuple):
@@ -42,23 +43,29 @@ class Workbench:
             store.check_follows(self._stack, self.series.enabled(self.guards))
         else:
             self._stack = Stack.on(opened.unpatched(settings))
-        self.source = self._stack.at(0)
+        self.source, self._rules = self._stack.at(0), rules_for(self.series)
+        self._settings, self._version = settings, store.version if store else self.series.version
 
-    def own(self, wanted: str) -> PatchFile:
+    def own_patch(self, wanted: str) -> PatchFile:
         patch = self.series.patch(wanted)
         self.series.check_own(patch.name)
         return patch
 
     def proof(self, named: Collection[str], wanted: Sequence[PatchFile] | None = None) -> Proof:
-        return Proof(self.source, self.series.patches, wanted or self.series.patches, named)
+        listed = self.series.patches
+        return Proof(self.source, self._rules, listed, wanted or listed, named)
 
     def rewritten(
         self, proof: Proof, order: Order, change: Callable[[list[Level]], list[Level]]
     ) -> list[PatchFile]:
-        """The patches of the new order. They are written for the guards that suit all best."""
+        """The patches of the new order.
+
+        They are written under each set of guards in turn. The first result that passes the proof
+        is taken, and one with no warnings is preferred.
+        """
         named = [patch for patch in proof.wanted if patch.name in proof.named]
         errors, sound = [], []
-        for guards in proof.settings(self.guards):
+        for guards in proof.guard_sets(self.guards):
             if all(patch.listing.is_enabled(guards) for patch in named):
                 try:
                     new = list(patches_of(change(self._levels(proof, guards)), self.source))
@@ -68,7 +75,8 @@ class Workbench:
                     sound.append((patches, warnings))
                 except Refusal as error:
                     errors.append(error)
-        for patches, warnings in sound[:1]:
+        if sound:
+            patches, warnings = sound[0]
             for warning in warnings:
                 self._listener.warn(warning)
             return patches
@@ -76,7 +84,8 @@ class Workbench:
         raise errors[0] if errors else Refusal(cause, "change their guards in the order file")
 
     def _levels(self, proof: Proof, guards: Guards) -> list[Level]:
-        levels = levels_of([p for p in proof.wanted if p.listing.is_enabled(guards)], self.source)
+        enabled = [patch for patch in proof.wanted if patch.listing.is_enabled(guards)]
+        levels = levels_of(enabled, self.source, self._rules)
         added = {p for level in levels if level.name not in self.series.names for p in level.paths}
         return [each._replace(is_stale=not added.isdisjoint(each.paths)) for each in levels]
 
@@ -117,7 +126,10 @@ class Workbench:
         stop = max((n for n, name in enumerate(names, 1) if name in pushed - {*moved}), default=0)
         while stop < len(names) and names[stop] in pushed:
             stop += 1
-        stack = old.restack(Plan(enabled), unchanged_height(old, [], enabled), stop)
+        below = old.pop_to(unchanged_height(old, [], enabled))
+        wanted = enabled[:stop]
+        plan = plan_for(self._settings, self.series, wanted, below, self._version, FitOptions())
+        stack = below.restack(plan, len(below.entries))
         if failed := [each for each in stack.outcomes if not is_settled(each)]:
             cause = f"{failed[0].name} would be among the pushed patches, and does not fit"
             raise Refusal(cause, "`vpq pop -a` first", details=failed[0].notes)

@@ -106,3 +106,8 @@ def _diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
 
 def _override_hint(diagnostic: Diagnostic) -> str:
     return " (--no-checks overrides)" if isinstance(diagnostic.kind, Problem) else ""
+
+
+def heading_indexes(outcome: Outcome) -> list[int]:
+    """Which of its notes start a hunk or a problem. The details below each are indented."""
+    return [n for n, note in enumerate(outcome.notes) if not note.startswith(" ")]

@@ -7,8 +7,15 @@ from pathlib import Path
 from vpq.errors import InputError, Refusal, some
 from vpq.package.other import canonical
 from vpq.package.vllm import VLLM
-from vpq.series.folder import PATCH_SUFFIXES, REBASE_STATE, Series, every_series, version_folders
-from vpq.series.order import ORDER_FILE
+from vpq.series.folder import (
+    PACKAGES,
+    PATCH_SUFFIXES,
+    REBASE_STATE,
+    Series,
+    every_series,
+    version_folders,
+)
+from vpq.series.order import ORDER_FILE, has_order_file
 from vpq.settings import BUNDLED, Settings, folders_upward
 from vpq.versions import (
     is_version,
@@ -19,8 +26,6 @@ from vpq.versions import (
     source_version,
     without_fingerprint,
 )
-
-PACKAGES = "packages"
 
 _VPQ = Path(__file__).parents[1]
 
@@ -37,9 +42,10 @@ def bundled_root() -> Path:
 def series_root(settings: Settings, create: bool = False) -> Path:
     """The folder that holds the version folders of the package."""
     root, name = _top_folder(settings, create), settings.package.distribution
-    is_its_own = (root / ORDER_FILE).is_file() or PACKAGES in (
-        root.parent.name,
-        root.parent.parent.name,
+    named = root.parent if is_version(root.name) else root
+    is_its_own = has_order_file(root) or (named.parent.name, canonical(named.name)) == (
+        PACKAGES,
+        name,
     )
     if settings.package is VLLM or is_its_own:
         return root
@@ -105,7 +111,7 @@ def _top_folder(settings: Settings, create: bool) -> Path:
 def quilt_folder() -> Path | None:
     """The folder with an order file that quilt would use here."""
     found = (top / (os.environ.get("QUILT_PATCHES") or "patches") for top in folders_upward())
-    return next((Path(os.path.abspath(f)) for f in found if (f / ORDER_FILE).is_file()), None)
+    return next((Path(os.path.abspath(f)) for f in found if has_order_file(f)), None)
 
 
 def series_root_if_any(settings: Settings) -> Path | None:
@@ -140,7 +146,7 @@ def with_lower(settings: Settings, series: Series, version: str | None) -> Serie
 
 def _chosen(settings: Settings, version: str | None, create: bool, may_be_empty: bool) -> Series:
     root, title = series_root(settings, create), settings.package.title
-    is_one_folder = (root / ORDER_FILE).is_file() or (create and is_version(root.name))
+    is_one_folder = has_order_file(root) or (create and is_version(root.name))
     if is_one_folder:
         folder = root
     elif settings.from_version and not may_be_empty:
@@ -176,7 +182,7 @@ def _available(folders: dict[str, Path]) -> str:
 def _folder_for(root: Path, build: str, create: bool, settings: Settings) -> Path:
     """The one for this very build, else for its version, else for the release that it is near."""
     exact, version = without_fingerprint(build), source_version(build)
-    if exact == version and (root / version / ORDER_FILE).is_file():
+    if exact == version and has_order_file(root / version):
         return root / version
     folders = version_folders(root)
     by_version = {ordered(name): folder for name, folder in folders.items()}

@@ -8,13 +8,14 @@ from itertools import count, product
 from pathlib import Path
 
 from vpq.errors import InputError, Refusal, some
-from vpq.series.order import ORDER_FILE, Listing, Order, parse_order
+from vpq.series.order import ORDER_FILE, Listing, Order, has_order_file, parse_order
 from vpq.series.patchfile import PatchFile, read_patch_bytes
 from vpq.settings import Listener, Settings
 from vpq.text import File
 from vpq.versions import is_version
 
 PATCH_SUFFIXES = tuple(a + b for b in ("", ".gz", ".bz2", ".xz") for a in (".patch", ".diff"))
+PACKAGES = "packages"
 REBASE_STATE = ".vpq-rebase/state.json"
 # Files of a series that are to be written, or deleted.
 Writes = dict[Path, File | None]
@@ -117,10 +118,10 @@ class Series:
             return
         # The guard may be for another version, or for another package.
         layers = [
-            each.root.parents[1] if each.root.parent.name == "packages" else each.root
+            each.root.parents[1] if each.root.parent.name == PACKAGES else each.root
             for each in (*self.lower, self)
         ]
-        roots = (root for top in layers for root in (top, *top.glob("packages/*/")))
+        roots = (root for top in layers for root in (top, *top.glob(f"{PACKAGES}/*/")))
         known = self._guards.union(*(each._guards for r in roots for each in every_series(r)))
         if unknown := sorted(unused - known):
             hint = f"its guards are {some(sorted(known), 20)}" if known else "it has no guards"
@@ -212,7 +213,7 @@ def version_folders(root: Path) -> dict[str, Path]:
 
 def every_series(root: Path) -> list[Series]:
     """The one that `root` is, or else those in its version folders."""
-    folders = [root] if (root / ORDER_FILE).is_file() else version_folders(root).values()
+    folders = [root] if has_order_file(root) else version_folders(root).values()
     return [Series(folder) for folder in folders]
 
 

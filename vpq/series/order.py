@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from vpq.errors import InputError
@@ -11,9 +12,12 @@ from vpq.text import check_no_merge_marks, decode_saved, encode, split_lines
 ORDER_FILE = "series"
 MAX_PATCHES = 10_000
 
-_MOST_SETTINGS = 64
+_MOST_GUARD_SETS = 64
 _COMMENT = re.compile(r"(?:^|\s)#")
 _GUARD = re.compile(r"#([+-])(\w[\w.-]*)")
+
+# The names of the guards that are on.
+Guards = frozenset[str]
 
 
 class Listing(NamedTuple):
@@ -29,6 +33,10 @@ class Listing(NamedTuple):
         strip = "" if self.strip in (None, 1) else f"-p{self.strip}"
         return f"{strip} {'-R' * self.reverse}".strip()
 
+    def without_options(self) -> "Listing":
+        """For a patch that vpq has rewritten, which needs no `-p` or `-R`."""
+        return self._replace(strip=None, reverse=False)
+
     def is_enabled(self, active: Collection[str]) -> bool:
         """As in Mercurial Queues: any matching `-` guard wins, and one `+` guard is enough."""
         wanted = [name for sign, name in self.guards if sign == "+"]
@@ -36,7 +44,7 @@ class Listing(NamedTuple):
             return False
         return not wanted or any(name in active for name in wanted)
 
-    def enabling(self, active: Collection[str]) -> frozenset[str]:
+    def enabling(self, active: Collection[str]) -> Guards:
         """The guards nearest to `active` under which this patch is enabled."""
         if self.is_enabled(active):
             return frozenset(active)
@@ -44,10 +52,10 @@ class Listing(NamedTuple):
         return frozenset({*active, *wanted} - {name for sign, name in self.guards if sign == "-"})
 
 
-def settings_near(active: Collection[str], names: Collection[str]) -> Iterator[frozenset[str]]:
+def guard_sets_near(active: Collection[str], names: Collection[str]) -> Iterator[Guards]:
     """The active guards with some of these names turned on or off, the fewest first."""
     toggled = (each for size in range(len(names)) for each in combinations(sorted(names), size + 1))
-    return map(frozenset(active).symmetric_difference, islice(toggled, _MOST_SETTINGS))
+    return map(frozenset(active).symmetric_difference, islice(toggled, _MOST_GUARD_SETS))
 
 
 class Order(NamedTuple):
@@ -165,3 +173,7 @@ def _listing(line: str) -> Listing | None:
             raise InputError(f"unknown option {option!r}", hint)
     guards = _GUARD.findall(line, comment.start()) if comment else ()
     return Listing(words[0], strip, reverse, tuple(guards))
+
+
+def has_order_file(folder: Path) -> bool:
+    return (folder / ORDER_FILE).is_file()

@@ -73,7 +73,7 @@ def read_patch_bytes(path: Path | str, *hints: str) -> bytes:
         raise InputError(f"can't read {path}: {error.strerror}", *hints) from None
 
 
-def stored(name: str, data: bytes) -> bytes:
+def compressed_as_named(name: str, data: bytes) -> bytes:
     """A patch's bytes in the form that its name promises to quilt."""
     if name.endswith(".gz"):
         import gzip

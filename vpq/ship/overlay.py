@@ -31,7 +31,9 @@ class OverlayFolder:
                 # Compiled extensions look for their libraries beside the package.
                 paths += (each.name for each in tree.root.glob(f"{top}*.libs"))
                 targets |= {path: f"{tree.root}/{path}" for path in paths}
-                files = {p: tree.read(p) for p in _finding_data(paths, changes)} | files
+                files = {
+                    p: tree.read(p) for p in _modules_near_changed_data(paths, changes)
+                } | files
             files |= changes
         self.files = {path: file for path, file in files.items() if file}
         self._linked = {path: to for path, to in targets.items() if _source_of(path) not in files}
@@ -85,7 +87,7 @@ class OverlayFolder:
         disk.flush([f"{draft}/{path}" for path in self.files])
 
 
-def _finding_data(paths: list[str], changes: Files) -> list[str]:
+def _modules_near_changed_data(paths: list[str], changes: Files) -> list[str]:
     """Modules find their data by realpath(__file__), and a link would lead to the install."""
     data = [path for path in changes if not path.endswith(".py")]
     modules = (path for path in paths if path.endswith(".py"))

@@ -2,16 +2,14 @@
 
 import fcntl
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from vpq.errors import Refusal
 from vpq.settings import Settings
-from vpq.tree import disk
+from vpq.tree.disk import discard_unused
 
 _SYSTEM_CACHE = Path("/var/cache")
-_UNUSED_SECONDS = 30 * 24 * 3600
 
 
 def overlay_home(settings: Settings, tree: Path) -> Path:
@@ -42,12 +40,7 @@ def mark_in_use(overlay: Path) -> None:
 
 def prune(home: Path) -> None:
     """Delete the overlays, and the notes on them, that nothing has used for a month."""
-    for path in home.iterdir():
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _UNUSED_SECONDS and not _is_in_use(
-                path / "site"
-            ):
-                disk.discard(path)
+    discard_unused(home, lambda path: _is_in_use(path / "site"))
 
 
 def _is_in_use(overlay: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING
 
 from vpq.diff.model import FileDiff, Patch
@@ -45,8 +46,14 @@ class Plan:
         self._sections: dict[str, list[tuple[int, FileDiff]]] | None = None
         self._evaluated: dict[object, tuple[PatchResult, Outcome]] = {}
         # What a review of the whole series has found. A patch conflicts if one of its own says so.
-        self.findings: list[Finding] = []
-        self.is_reviewed = False
+        self.findings: Sequence[Finding] = ()
+        self._keeps_results = False
+
+    def with_findings(self, findings: Sequence["Finding"]) -> "Plan":
+        plan = copy(self)
+        # A review pushes each patch before it is pushed for good, so that work is kept.
+        plan.findings, plan._keeps_results, plan._evaluated = findings, True, {**self._evaluated}
+        return plan
 
     def push(self, stack: Stack, patch: PatchFile, may_force: bool = True) -> Stack:
         """Every patch gets an entry. One that is not applied changes no file."""
@@ -68,10 +75,9 @@ class Plan:
         return stack.push(entry, result.changes)
 
     def evaluate(self, patch: PatchFile, below: Stack) -> tuple[PatchResult, Outcome]:
-        # A review pushes each patch once before it is pushed for good.
         key = (patch, below.history)
         if key not in self._evaluated:
-            if not self.is_reviewed:
+            if not self._keeps_results:
                 self._evaluated.clear()
             self._evaluated[key] = self._fit(patch, below.top)
         result, outcome = self._evaluated[key]

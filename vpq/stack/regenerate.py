@@ -17,7 +17,7 @@ from vpq.text import File, blob_id
 
 _CONTEXTS = (3, 6, 10)
 # Searching for each hunk, with its near copies, takes time by hunks times lines. Past this much,
-# it has to do that no hunk has an exact copy.
+# it is only checked that each hunk's old lines stand once in the file.
 _MOST_TO_SEARCH = 200_000
 
 

@@ -46,7 +46,7 @@ class Stack(NamedTuple):
     is_complete: bool = False
     # The top patch is open for editing, so every edit in the tree belongs to it.
     is_open: bool = False
-    # Two stacks that grew from one have the same files if they have the same number here.
+    # The key of a plan's cache: a hash of the pushes and pops so far, and of no other change.
     history: int = 0
 
     @classmethod
@@ -107,6 +107,10 @@ class Stack(NamedTuple):
         """Change files without recording that in any patch."""
         unheld = {path: file for path, file in files.items() if path not in self.originals}
         return self._replace(bottom=self.bottom.updated(unheld), top=self.top.updated(files))
+
+    def with_edits(self, files: Files) -> "Stack":
+        """Change files at the top alone, as a user's edits do."""
+        return self._replace(top=self.top.updated(files))
 
     def with_entry(self, height: int, entry: Entry) -> "Stack":
         return self._replace(entries=(*self.entries[:height], entry, *self.entries[height + 1 :]))

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from vpq.errors import InputError
+from vpq.package.vllm import VLLM
 from vpq.series.folder import Writes
-from vpq.settings import Settings
+from vpq.settings import FitOptions, Settings
 from vpq.stack.stack import Stack
 from vpq.store.packages import every_package
 from vpq.store.store import Store, lock_tree, opened_in
@@ -46,3 +47,12 @@ def save_all(planned: Sequence[tuple[Store, Stack]], writes: Writes | None = Non
         first.commit()
     for store, stack in planned:
         store.after_save(stack)
+
+
+def fit_for(store: Store, stores: Sequence[Store], fit: FitOptions) -> FitOptions:
+    """Among several packages, `--base` is vLLM's, as the other versions that are given are."""
+    if len(stores) == 1 or store.tree.package is VLLM:
+        return fit
+    if fit.base and stores[0].tree.package is not VLLM:
+        raise InputError("--base is for one package, and the series has several", "give --package")
+    return fit._replace(base=None)

@@ -50,7 +50,7 @@ class Manifest(NamedTuple):
             for patch in patches
         ]
 
-    def beyond(self, series: Iterable[Outcome], changes: Iterable[str]) -> list[Outcome]:
+    def patches_not_in(self, series: Iterable[Outcome], changes: Iterable[str]) -> list[Outcome]:
         """The wheel's patches that a series with these changes lacks, wholly or in part."""
         listed = {basename(patch.name) for patch in series if patch.state != states.DISABLED}
         wanted, found = Counter(changes), []

@@ -8,11 +8,13 @@ from pathlib import Path
 from vpq.errors import InputError, VpqError
 from vpq.package.other import SOURCE_FOLDERS, canonical, likely_roots, other_package
 from vpq.package.vllm import VLLM
+from vpq.paths import is_site_folder
 from vpq.series.choose import has_series, packages_with_series, series_root_if_any
 from vpq.series.folder import version_folders
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Settings
-from vpq.store.state import packages_with_state
+from vpq.store.manifest import MANIFEST_FILE
+from vpq.store.state import has_own_state, packages_with_state
 from vpq.tree.installed import distributions_in, installed_roots, owner_of, site_folders
 from vpq.tree.locate import locate, package_folder
 
@@ -36,12 +38,10 @@ def every_package(settings: Settings) -> list[Settings]:
     names = packages_with_series(settings)
     tree = _quietly_located(settings)
     # A tree of vLLM alone is spared asking its interpreter for the environment.
-    is_install = tree is not None and tree.name.endswith("-packages")
+    is_install = tree is not None and is_site_folder(tree.name)
     folders = [tree] if tree and (is_install or not names) else [*site_folders(settings), tree]
     names |= {name for folder in folders if folder for name in packages_with_state(folder)}
-    # A version that is given is vLLM's.
-    plain = settings._replace(vllm_version=None, from_version=None)
-    others = [with_package(plain._replace(package_name=name)) for name in sorted(names)]
+    others = [beside_vllm(settings, name) for name in sorted(names)]
     has_own = has_series(settings) or (tree is not None and _is_patched(tree))
     return [settings, *others] if has_own or not others else others
 
@@ -52,7 +52,7 @@ def package_of(settings: Settings, patches: Iterable[PatchFile]) -> Settings:
         return settings
     owners: dict[str | None, str] = {}
     for patch in patches:
-        tops = filter(None, (_from_its_top(file.path) for file in patch.patch.files))
+        tops = filter(None, (_installed_path(file.path) for file in patch.patch.files))
         found = {_owner(settings, path) for path in tops} or {None}
         owners.setdefault(found.pop() if len(found) == 1 else None, patch.name)
     if len(owners) > 1:
@@ -60,9 +60,15 @@ def package_of(settings: Settings, patches: Iterable[PatchFile]) -> Settings:
         raise InputError(
             f"the patches are for several packages: {', '.join(each)}", "give them apart"
         )
-    if owner := next(iter(owners), None):
-        settings.listener.note(f"the paths are those of {owner}")
-    return with_package(settings._replace(package_name=owner))
+    if (owner := next(iter(owners), None)) is None:
+        return settings
+    settings.listener.note(f"the paths are those of {owner}")
+    return beside_vllm(settings, owner)
+
+
+def beside_vllm(settings: Settings, name: str) -> Settings:
+    """For a package that the user did not name. A version that was given is vLLM's."""
+    return with_package(settings._replace(package_name=name, vllm_version=None, from_version=None))
 
 
 def _roots(settings: Settings, may_fetch: bool) -> Iterator[list[str]]:
@@ -91,13 +97,13 @@ def _quietly_located(settings: Settings) -> Path | None:
 
 
 def _is_patched(root: Path) -> bool:
-    return (root / ".vpq/state.json").exists() or any(root.glob("vllm*.dist-info/vpq.json"))
+    return has_own_state(root) or any(root.glob(f"{VLLM.name}*.dist-info/{MANIFEST_FILE}"))
 
 
-def _from_its_top(path: str) -> str | None:
+def _installed_path(path: str) -> str | None:
     """The path from where an install would have it. None for a test, a doc or the like."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    ends = [n for n, part in enumerate(parts) if part.endswith("-packages")]
+    ends = [n for n, part in enumerate(parts) if is_site_folder(part)]
     parts = parts[ends[-1] + 1 :] if ends else parts[parts[0] in ("a", "b") :]
     parts = parts[len(parts) > 2 and parts[0] in SOURCE_FOLDERS :]
     path = "/".join(parts)

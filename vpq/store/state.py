@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vpq.errors import Refusal
 from vpq.package.vllm import VLLM
+from vpq.paths import is_site_folder
 from vpq.report.outcome import outcome_from
 from vpq.stack.delta import Change, Content, Replacement
 from vpq.stack.stack import Entry
@@ -19,6 +20,7 @@ from vpq.tree.transaction import is_interrupted
 
 FORMAT = 2
 _FOLDER = ".vpq"
+_STATE = "state.json"
 _PACKAGES = f"{_FOLDER}/packages"
 # The fields that a State and a Stack have in common.
 STACK_FIELDS = ("entries", "originals", "version", "guards", "is_complete")
@@ -50,7 +52,7 @@ class StateFolder:
     def __init__(self, tree: Tree) -> None:
         self._root, name = tree.root, tree.package.distribution
         self.path = _FOLDER if tree.package is VLLM else f"{_PACKAGES}/{name}"
-        self.state, self.ignore = f"{self.path}/state.json", f"{self.path}/.gitignore"
+        self.state, self.ignore = f"{self.path}/{_STATE}", f"{self.path}/.gitignore"
         self.snapshot, self.originals = f"{self.path}/snapshot", f"{self.path}/originals"
         self.record = f"{self.originals}/RECORD"
         self.folders = (self.originals, self.path, _PACKAGES, _FOLDER)
@@ -67,11 +69,16 @@ class StateFolder:
         )
 
 
+def has_own_state(root: Path) -> bool:
+    """Has vLLM itself been patched here?"""
+    return (root / _FOLDER / _STATE).exists()
+
+
 def packages_with_state(root: Path) -> list[str]:
     """Those other than vLLM. One that was uninstalled has taken its patches along."""
     names = os.listdir(root / _PACKAGES) if (root / _PACKAGES).is_dir() else []
     installed = dict(distributions_in(root)) if names else {}
-    return [name for name in names if name in installed or not root.name.endswith("-packages")]
+    return [name for name in names if name in installed or not is_site_folder(root.name)]
 
 
 def dump_state(state: State) -> bytes:

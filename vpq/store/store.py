@@ -205,7 +205,7 @@ class Store:
         for patch in series.enabled(self.guards):
             with suppress(VpqError):  # Its own row says what is wrong with it.
                 changes += change_digests(patch, self.tree)
-        return self.manifest.beyond(rows, changes)
+        return self.manifest.patches_not_in(rows, changes)
 
     def report(self, stack: Stack, series: Series | None, patches: Iterable[Outcome]) -> Report:
         rows = list(patches)
@@ -256,8 +256,8 @@ class Store:
             self.listener.note(f"restart any {title} that is running: it still has the old code")
         if caches := " and ".join(map(str, self.tree.package.filled_caches())):
             self.listener.warn(
-                f"{title}'s torch.compile and model caches may keep results of the old code; "
-                f"delete {caches}, or start {title} with `vpq run`"
+                f"{title}'s caches miss a change to {self.tree.package.unseen_by_caches}; "
+                f"after one, delete {caches}, or start {title} with `vpq run`"
             )
 
 

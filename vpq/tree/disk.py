@@ -3,7 +3,8 @@
 import errno
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -190,3 +191,11 @@ def _give(file: int | str, owner: os.stat_result) -> None:
         # Only root may give a file away, but anyone may hand it to a group of their own.
         with suppress(OSError):
             os.chown(file, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)
+
+
+def discard_unused(folder: Path, is_in_use: Callable[[Path], bool] = lambda path: False) -> None:
+    """Delete what has not changed for 30 days."""
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - 30 * 24 * 3600 and not is_in_use(path):
+                discard(path)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vpq.errors import InputError, Refusal
 from vpq.package.model import Package
-from vpq.paths import is_junk, is_off_limits
+from vpq.paths import is_junk, is_off_limits, is_site_folder
 from vpq.source import Source
 from vpq.text import File
 from vpq.tree.git import Git
@@ -37,7 +37,7 @@ class Tree(Source):
 
     @cached_property
     def is_install(self) -> bool:
-        return self.dist_info is not None or self.root.name in ("site-packages", "dist-packages")
+        return self.dist_info is not None or is_site_folder(self.root.name)
 
     @cached_property
     def is_git(self) -> bool:
@@ -139,7 +139,7 @@ class Tree(Source):
             if inside and self.covers(inside) and not is_off_limits(inside):
                 return inside
         cause = f"{given} is not in the {self.package.title} at {self.root}"
-        raise Refusal(cause, f"name it like {self.package.folder}envs.py")
+        raise Refusal(cause, f"name it like {self.package.folder}module.py")
 
     def is_shared(self, path: str) -> bool:
         """Would a write in place also change another file, such as one in uv's cache?"""

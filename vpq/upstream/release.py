@@ -12,7 +12,7 @@ from vpq.tree.files import Tree
 from vpq.tree.locate import package_folder
 from vpq.upstream.index import Artifact, Index, Release
 from vpq.upstream.members import unpack_sdist
-from vpq.upstream.memo import DiskMemo
+from vpq.upstream.result_cache import ResultCache
 from vpq.upstream.wheel import WheelSource
 
 
@@ -46,7 +46,7 @@ class ReleaseSource(Source):
     def memo(self) -> Memo:
         files = (each and each.key for each in (self.release.wheel, self.release.sdist))
         about = (self.package.distribution, self.package.roots, self.version, self._whole)
-        return DiskMemo(self.index.cache.root, (*about, *files))
+        return ResultCache(self.index.cache.root, (*about, *files))
 
     def covers(self, path: str) -> bool:
         if self.package.contains(path):

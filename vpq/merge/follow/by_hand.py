@@ -13,9 +13,9 @@ Moves = Sequence[tuple[str, str]]
 
 
 def moved_path(path: str, moves: Moves) -> str:
-    """The longest old path that holds this one counts."""
+    """The longest old path that holds this one counts. Of two alike, it is the later."""
     holding = [(old, new) for old, new in moves if f"{path}/".startswith(f"{old}/")]
-    old, new = max(holding, default=("", ""))
+    old, new = max(reversed(holding), key=lambda move: len(move[0]), default=("", ""))
     return new + path.removeprefix(old)
 
 

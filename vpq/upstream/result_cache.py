@@ -16,12 +16,13 @@ from typing import Any
 from vpq import __version__
 from vpq.source import Memo
 from vpq.text import digest, encode
+from vpq.tree.disk import discard_unused
 
 # The libraries whose answers go into a result.
-_JUDGES = ("pyflakes", "rapidfuzz", "ty")
+_LIBRARIES_IN_RESULTS = ("pyflakes", "rapidfuzz", "ty")
 
 
-class DiskMemo(Memo):
+class ResultCache(Memo):
     def __init__(self, cache_root: Path, release: object) -> None:
         self.identity = digest(encode(repr(release)))
         self._folder = cache_root / "results" / _code_identity()[:16]
@@ -34,7 +35,9 @@ class DiskMemo(Memo):
 
     def put(self, key: object, value: object) -> None:
         with suppress(OSError):  # The cache may be read-only.
-            self._folder.mkdir(parents=True, exist_ok=True)
+            if not self._folder.is_dir():
+                self._folder.mkdir(parents=True, exist_ok=True)
+                discard_unused(self._folder.parent)  # Those of earlier installs of vpq.
             # In place, since zlib's checksum shows a file that is half written.
             self._path(key).write_bytes(zlib.compress(pickle.dumps(value), 1))
 
@@ -56,7 +59,9 @@ class _Values(pickle.Unpickler):
 def _code_identity() -> str:
     """Two installs from git can have one version and other code, so the code itself counts."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    origins = (spec.origin for spec in map(find_spec, _JUDGES) if spec and spec.origin)
+    origins = (
+        spec.origin for spec in map(find_spec, _LIBRARIES_IN_RESULTS) if spec and spec.origin
+    )
     judges = [(origin, os.stat(origin).st_ctime_ns) for origin in origins if os.path.exists(origin)]
     about = encode(f"{__version__} {sys.version} {judges}")
     return digest(b"".join([about, *(path.read_bytes() for path in sources)]))

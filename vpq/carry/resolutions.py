@@ -19,7 +19,7 @@ from vpq.tree.disk import publish
 _FORMAT = 1
 
 
-class Memory:
+class Resolutions:
     """It is the user's own, and apart for each series."""
 
     def __init__(self, root: Path, listener: Listener) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from vpq.source import Source
 
 
-class Move(NamedTuple):
+class VersionChange(NamedTuple):
     version: str | None
     is_foreign: bool
     base_version: str | None = None
-    # It may mean a download, so it is opened only when there is something to compare.
+    # It may mean a download, which may fail, so it is opened only when there is need to compare.
     open_base: Callable[[], Source | None] = lambda: None
