@@ -2,10 +2,12 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from vpq.check.program import Program
 from vpq.syntax.members import abstract_methods, bound_names
+from vpq.syntax.python import parse_or_none
 from vpq.syntax.signature import FUNCTIONS, Signature
 
 # A member's name in more files than this is too common to mean one class's.
@@ -21,11 +23,14 @@ class Alteration(NamedTuple):
     is_extension: bool = False
 
 
-def alterations(path: str, old: ast.Module | None, new: ast.Module | None) -> Iterator[Alteration]:
+# A review goes over the same files again after each patch that it stops.
+@lru_cache(512)
+def alterations(path: str, before: bytes, after: bytes) -> frozenset[Alteration]:
+    old, new = parse_or_none(before), parse_or_none(after)
     if old and old.body and not (new and new.body):
-        yield Alteration("", path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2])
-    elif old and new:
-        yield from _in_scope("", old, new)
+        module = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        return frozenset([Alteration("", module)])
+    return frozenset(_in_scope("", old, new) if old and new else ())
 
 
 def affected_files(program: Program, altered: set[Alteration]) -> set[str]:

@@ -4,8 +4,10 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from vpq.check.finding import Fault, Kind
+from vpq.syntax.python import parse_or_none
 from vpq.syntax.signature import FUNCTIONS, Function
 from vpq.text import decode
 
@@ -15,7 +17,13 @@ _HARMLESS = (ast.Assert, ast.Pass, ast.Import, ast.ImportFrom, ast.AnnAssign, *F
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
-def duplicates_in(path: str, module: ast.Module, text: bytes) -> Iterator[Fault]:
+@lru_cache(512)
+def duplicates_in(path: str, text: bytes) -> tuple[Fault, ...]:
+    module = parse_or_none(text)
+    return tuple(_duplicates(path, module, text) if module else ())
+
+
+def _duplicates(path: str, module: ast.Module, text: bytes) -> Iterator[Fault]:
     lines = [decode(line).strip() for line in text.splitlines()]
     for node in ast.walk(module):
         if isinstance(node, ast.Dict):

@@ -39,7 +39,7 @@ def _unreadable(program: Program, paths: list[str]) -> list[str]:
 
 def _new_faults(before: Program, after: Program, changed: list[str]) -> list[Fault]:
     readable = (path for path in changed if after.module(path))
-    altered = {each for p in readable for each in alterations(p, before.module(p), after.module(p))}
+    altered = {each for p in readable for each in alterations(p, before.text(p), after.text(p))}
     faults = faults_in(after, {*changed, *affected_files(after, altered)}, changed)
     paths = {fault.path for fault in faults}
     upstreams = {_key(fault) for fault in faults_in(before, paths, _with_duplicates(faults))}

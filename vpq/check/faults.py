@@ -51,8 +51,7 @@ def _plain_faults(path: str, program: Program) -> Iterator[Fault]:
     stem = path.removesuffix(".py")
     if program.source.exists(f"{stem}/__init__.py"):
         yield Fault(Kind.HIDDEN, stem.rpartition("/")[2], path, (1,), detail=f"{stem}/")
-    if module := program.module(path):
-        yield from duplicates_in(path, module, program.text(path))
+    yield from duplicates_in(path, program.text(path))
 
 
 def _probes(text: bytes) -> bytes:

@@ -4,7 +4,6 @@ from vpq.check.affected import alterations
 from vpq.check.finding import Finding
 from vpq.diff.align import splices_between
 from vpq.stack.stack import Stack
-from vpq.syntax.python import parse_or_none
 from vpq.text import File
 
 
@@ -35,7 +34,7 @@ def authors_of(stack: Stack, path: str) -> list[str | None]:
 def _altered_names(stack: Stack, height: int) -> set[str]:
     names = set()
     for path in (each for each in stack.entries[height].changes if each.endswith(".py")):
-        old, new = (parse_or_none(file.data) for file in _sides(stack, height, path))
+        old, new = (file.data for file in _sides(stack, height, path))
         names |= {alteration.name for alteration in alterations(path, old, new)}
     return names
 
