@@ -75,7 +75,7 @@ class Settings(NamedTuple):
     def cache(self) -> Path:
         if self.cache_dir:
             return Path(self.cache_dir).absolute()
-        return user_folder("cache", "give --cache-dir, or set HOME")
+        return user_folder("cache")
 
     def guards(self, remembered: Iterable[str] = ()) -> tuple[str, ...]:
         kept = () if self.only_these_guards else remembered
@@ -117,13 +117,14 @@ class ReadOptions(NamedTuple):
     exclude: tuple[str, ...] = ()
 
 
-def user_folder(kind: Literal["cache", "state"], hint: str) -> Path:
+def user_folder(kind: Literal["cache", "state"]) -> Path:
     from platformdirs import PlatformDirs
 
     with suppress(RuntimeError):
         folder = Path(getattr(PlatformDirs("vpq"), f"user_{kind}_dir"))
         if folder.is_absolute():
             return folder
+    hint = "give --cache-dir, or set HOME" if kind == "cache" else "set HOME or XDG_STATE_HOME"
     raise InputError(f"there is no home folder to keep vpq's {kind} in", hint)
 
 

@@ -63,6 +63,8 @@ class Track:
 
 
 def faster(ours: Cost, theirs: Cost) -> str:
+    if ours.wall > theirs.wall:
+        return within(ours, theirs)
     return f"{theirs.wall / ours.wall:.1f}x faster ({theirs.cpu / ours.cpu:.1f}x CPU)"
 
 
@@ -133,6 +135,7 @@ def refresh(track: Track) -> Iterator[Row]:
     track.quilt(2, "add", path)
     [peer] = typical(9, theirs)
     track.quilt(2, "pop", "-a")
+    shutil.rmtree(track.tree / ".pc")  # It would tie quilt to this series.
     yield "`refresh`, no `add`", own, "quilt, with `add`", peer, within(own, peer)
 
 

@@ -63,6 +63,14 @@ def test_a_nightlys_series_is_rebased_with_its_base(nightly, project, server, vp
     assert f"upstream, since {NIGHTLY}" in vpq("rebase", "2.0.0", code=1).err
 
 
+def test_a_damaged_note_of_the_build_is_an_error(nightly, project, vpq):
+    vpq("rebase", "nightly", "--from", "1.0.0")
+    (project.root / "series/1.0.1.dev3/written-for.json").write_text("")
+    assert (
+        "written-for.json is not as" in vpq("matrix", "1.0.0", "--from", "1.0.1.dev3", code=2).err
+    )
+
+
 def test_a_series_for_one_device_stays_apart_through_a_rebase(project, server, vpq):
     for version in ("1.0.0", "2.0.0"):
         server.publish(version)

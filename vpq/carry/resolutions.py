@@ -55,7 +55,7 @@ class Resolutions:
 
     def _folder(self, step: Step) -> Path:
         key = (str(self._root), step.patch.header, change_digests(step.patch, step.onto))
-        return user_folder("state", "set HOME or XDG_STATE_HOME") / "resolutions" / _digest(key)
+        return user_folder("state") / "resolutions" / _digest(key)
 
 
 def conflicts_of(outcome: Outcome) -> list[str]:

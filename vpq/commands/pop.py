@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from vpq.commands.push import Goal, Planned, for_one_package_if_goal
 from vpq.commands.status import status_of
 from vpq.errors import Refusal, VpqError, some
 from vpq.report.outcome import PRESENT, UNAPPLIED, Outcome, is_in_tree
@@ -10,6 +9,7 @@ from vpq.report.report import Report, combined
 from vpq.settings import Listener, Settings
 from vpq.stack.stack import Stack
 from vpq.store.image import open_stores, save_all
+from vpq.store.pushing import Goal, Planned, for_one_package_if_goal
 from vpq.store.rescue import set_aside
 from vpq.store.store import Store
 from vpq.text import digest_of

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq.commands.push import KEEP_BOTH_HINT, Planned, other_series_in, plan_push, save_push
 from vpq.errors import CommandFailed, InputError, Refusal, some
 from vpq.package.model import Package
 from vpq.process import run_command
@@ -19,6 +18,7 @@ from vpq.ship.gate import check_fit_to_ship
 from vpq.source import Files, Source
 from vpq.stack.stack import Stack
 from vpq.store.image import fit_for, open_stores
+from vpq.store.pushing import KEEP_BOTH_HINT, Planned, other_series_in, plan_push, save_push
 from vpq.store.store import Store
 from vpq.text import File, digest_of
 from vpq.tree.files import read_file

@@ -1,4 +1,4 @@
-"""At a stop of `rebase`: showing it again, taking a side, or handing it to a program."""
+"""At a stop of `rebase`: going on, showing it again, taking a side, or handing it to a program."""
 
 import json
 import os
@@ -9,12 +9,42 @@ from pathlib import Path
 
 from vpq.carry.rebase import Rebase, Rebased
 from vpq.carry.workdir import Progress, Stop, WorkDir
-from vpq.commands.rebase import RebaseOptions, in_progress, opened, resume, with_options
+from vpq.commands.rebase import (
+    RebaseOptions,
+    has_stopped,
+    in_progress,
+    opened,
+    resume,
+    retry,
+    start,
+    with_options,
+)
 from vpq.diff.render import diff_of
 from vpq.errors import InputError, Refusal, some
 from vpq.merge.marks import Side, has_marks, with_side
 from vpq.settings import Listener, Settings
 from vpq.tree.files import read_file
+
+
+def go_on(
+    settings: Settings,
+    to: str | None,
+    options: RebaseOptions,
+    resumes: bool,
+    skips: bool,
+    resolver: str | None,
+) -> Rebased:
+    """Start or resume, as the options and any stop call for, and let a resolver take over."""
+    is_stopped = not (to or options.dry_run or options.only) and has_stopped(settings)
+    if resumes or skips:
+        result = resume(settings, skips, options)
+    elif is_stopped and options.moved:
+        result = retry(settings, options)
+    elif is_stopped and resolver:
+        result = show(settings, options)
+    else:
+        result = start(settings, to, options)
+    return _hand_over(settings, result, resolver, options) if resolver else result
 
 
 def show(settings: Settings, options: RebaseOptions) -> Rebased:
@@ -60,7 +90,9 @@ def take(settings: Settings, side: Side, given: Sequence[str]) -> tuple[list[str
         return paths, [path for path, file in (marked | taken).items() if has_marks(file)]
 
 
-def hand_over(settings: Settings, result: Rebased, command: str, options: RebaseOptions) -> Rebased:
+def _hand_over(
+    settings: Settings, result: Rebased, command: str, options: RebaseOptions
+) -> Rebased:
     """Run the resolver at each stop. No lock is held, so that it may call vpq itself."""
     while result.work:
         name, tree = result.patches[-1].outcome.name, result.work.tree

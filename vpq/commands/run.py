@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vpq import __version__
-from vpq.commands.push import Goal, Planned, plan_push, warn_of_other_series
 from vpq.errors import Refusal, some
 from vpq.package.vllm import VLLM
 from vpq.process import with_path_entry
@@ -19,6 +18,7 @@ from vpq.ship.overlay import OverlayFolder
 from vpq.ship.overlay_home import mark_in_use, overlay_home, prune
 from vpq.source import Files
 from vpq.store.image import fit_for, open_stores
+from vpq.store.pushing import Goal, Planned, plan_push, warn_of_other_series
 from vpq.store.store import Store
 from vpq.text import digest, digest_of
 from vpq.tree.bytecode import stale_bytecode

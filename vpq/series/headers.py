@@ -188,3 +188,9 @@ def _check_spelling(written: str, value: str) -> None:
     for meant in get_close_matches(re.sub("[ _]", "-", written.lower()), suited, 1, 0.8):
         hint = f"write {meant.title()}, or indent the line if it is prose"
         raise InputError(f"{written} looks like a misspelling of the header {meant.title()}", hint)
+
+
+def may_be_optional(data: bytes) -> bool:
+    """A quick look at a patch file's bytes. One that is compressed, or in UTF-16, may be."""
+    pattern = rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|BZh|\xfd7z|\xff\xfe|\xfe\xff)"
+    return re.search(pattern, data) is not None

@@ -1,9 +1,9 @@
 """The note in a version's folder of the build that it was written for, if that is no release."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 
+from vpq.errors import InputError
 from vpq.text import File
 
 SOURCE_FILE = "written-for.json"
@@ -16,8 +16,11 @@ def source_note(names: list[str]) -> File:
 
 
 def noted_sources(folder: Path) -> list[str]:
-    """A note that can't be read costs only the base, and a rebase warns when it has none."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        names = json.loads((folder / SOURCE_FILE).read_bytes())["sources"]
+    path = folder / SOURCE_FILE
+    try:
+        names = json.loads(path.read_bytes())["sources"] if path.exists() else []
         return [name for name in names if isinstance(name, str)]
-    return []
+    except (ValueError, KeyError, TypeError):
+        # The folder's own release would pass for the base, and may be far from it.
+        cause = f"{path} is not as vpq wrote it"
+        raise InputError(cause, "restore it or delete it; or name the base with --base") from None

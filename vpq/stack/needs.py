@@ -6,20 +6,19 @@ from contextlib import suppress
 
 from vpq.errors import VpqError
 from vpq.report.outcome import APPLIED, NOT_NEEDED, PRESENT
+from vpq.series.headers import may_be_optional
 from vpq.series.patchfile import PatchFile
 from vpq.stack.stack import Stack
 
 # By patch and name, the earlier patch that defines it.
 MissingNames = dict[tuple[str, str], str]
 
-# A patch that is compressed, or in UTF-16, may have the header too.
-_OPTIONAL = re.compile(rb"(?im)^\W{0,3}optional[ \t]*:|\A(?:\x1f\x8b|BZh|\xfd7z|\xff\xfe|\xfe\xff)")
 _DEFINED = re.compile(r"\b(?:def|class|import|as) (\w+)|(\w+) *(?:=(?!=)|: )|^ *(\w+),$|\"(\w+)\":")
 
 
 def may_lack_a_patch(listed: Sequence[PatchFile], enabled: Sequence[PatchFile]) -> bool:
     """This reads no header, so a patch that can't be read is still reported in its turn."""
-    return len(enabled) < len(listed) or any(_OPTIONAL.search(each.data) for each in enabled)
+    return len(enabled) < len(listed) or any(may_be_optional(each.data) for each in enabled)
 
 
 def missing_names(listed: Sequence[PatchFile], stack: Stack) -> MissingNames:

@@ -21,7 +21,7 @@ def set_aside(stack: Stack, originals: Originals, paths: list[str], listener: Li
     if before := before_edits(stack, originals, paths):
         header = f"Subject: Unrefreshed edits in {originals.tree.root}\n\n"
         data = diff_of(before, {path: stack.top.read(path) for path in before}, header)
-        folder = user_folder("state", "set HOME or XDG_STATE_HOME") / "saved-edits"
+        folder = user_folder("state") / "saved-edits"
         saved = folder / f"edits-{digest(data)[:12]}.patch"
         disk.publish(saved, data)
         listener.warn(f"saved the edits to {saved}; `vpq import` makes a patch of that")

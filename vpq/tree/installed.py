@@ -16,12 +16,16 @@ from vpq.tree.record import Record
 _SEARCH_PATH = "import sys; print('', *filter(None, sys.path), sep='\\n')"
 
 
+def active_environment() -> str | None:
+    return os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+
+
 def site_folders(settings: Settings) -> list[Path]:
     """Where the named tree or environment keeps its packages."""
     if settings.tree:
         given = Path(os.path.abspath(settings.tree))
         return [given.parent if (given / "__init__.py").is_file() else given]
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    active = active_environment()
     prefix = settings.venv or (None if settings.python else active)
     found = sorted(Path(prefix).glob("lib*/python*/*-packages")) if prefix else []
     config = read_file(f"{prefix}/pyvenv.cfg") if prefix else None

@@ -10,7 +10,7 @@ from vpq.package.model import Package
 from vpq.package.vllm import VLLM
 from vpq.settings import Settings, folders_upward
 from vpq.tree.files import Tree
-from vpq.tree.installed import site_folders
+from vpq.tree.installed import active_environment, site_folders
 from vpq.tree.shadow import ahead_on_path, command_on_path
 
 _NAME_IT = "name it with --tree DIR, --venv DIR or --python EXE, or get one with `vpq checkout`"
@@ -93,7 +93,7 @@ def _find_package(settings: Settings, package: Package) -> Path:
     for folder in folders_upward():
         if os.path.isfile(folder / name / "__init__.py"):
             return folder / name
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    active = active_environment()
     return _in_environment(Path(active), name, NoTree) if active else _ask("python3", name, NoTree)
 
 

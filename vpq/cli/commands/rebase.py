@@ -82,16 +82,7 @@ def rebase_command(
         _take(settings, take, words, resume)
     if take and not resume:
         return
-    is_stopped = not (to or how.dry_run or how.only) and rebase.has_stopped(settings)
-    if resume or skip:
-        result = rebase.resume(settings, skip, how)
-    elif is_stopped and how.moved:
-        result = rebase.retry(settings, how)
-    elif is_stopped and resolver:
-        result = rebase_stop.show(settings, how)
-    else:
-        result = rebase.start(settings, to, how)
-    result = rebase_stop.hand_over(settings, result, resolver, how) if resolver else result
+    result = rebase_stop.go_on(settings, to, how, resume, skip, resolver)
     _show(result, as_json)
     if not how.dry_run:
         settings.listener.note(f"wrote {result.folder}")
