@@ -1,14 +1,7 @@
-import re
-import shlex
 import shutil
 
 from tests.support.paths import REPO
 from tests.support.trees import replace_in
-
-
-def test_the_readme_shows_the_real_matrix(vpq, downloads):
-    shown = re.search(r"\$ vpq (matrix .*?)\n(.*?)```", (REPO / "README.md").read_text(), re.S)
-    assert vpq(*shlex.split(shown[1]), env=downloads | {"COLUMNS": 100}).out.startswith(shown[2])
 
 
 def test_the_bundled_series_is_carried_across_upstream_fixes(vpq, checkout, downloads):

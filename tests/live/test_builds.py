@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-import sys
 import zipfile
 from pathlib import Path
+from string import Template
 
 import pytest
 
+from tests.support.cli import VPQ
 from tests.support.dists import Environment, run
 from tests.support.paths import REPO
 from tests.support.trees import commit_all, diff_of, write
@@ -74,8 +75,8 @@ def test_the_dockerfile_in_the_docs_as_a_script(tmp_path, downloads):
     environment = Environment(tmp_path / "venv", "copy")
     env = {name: str(value) for name, value in downloads.items()}
     env |= {"VIRTUAL_ENV": str(environment.folder), "HOME": os.environ["HOME"]}
-    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    run("vpq", "checkout", "0.18.1", "base", "--python-only", env=env)
+    env["PATH"] = os.pathsep.join([str(environment.folder / "bin"), os.defpath])
+    run(*VPQ, "checkout", "0.18.1", "base", "--python-only", env=env)
     shutil.move("base/vllm", environment.site)
     context = tmp_path / "context"
     shutil.copytree(REPO / "series", context / "series")
@@ -87,11 +88,11 @@ def test_the_dockerfile_in_the_docs_as_a_script(tmp_path, downloads):
             unwanted = shutil.ignore_patterns(".*", "tests")
             shutil.copytree(context / source, destination, ignore=unwanted)
         elif verb == "ENV":
-            env.update([rest.split("=", 1)])
+            env.update(each.split("=", 1) for each in Template(rest).substitute(env).split())
         elif verb == "RUN":
             output = run("sh", "-ec", rest, env=env)
     assert re.search(r"^h[0-9a-f]{12}$", output, re.M)
-    assert "verified" in run("vpq", "verify", env=env)
+    assert "verified" in run("sh", "-c", "vpq verify", env=env)
 
 
 def test_a_real_build_drops_the_data_file_that_prebuild_foresees(checkout, vpq, live_python):
