@@ -290,3 +290,14 @@ def test_compare_sees_another_function_but_not_another_way_to_write_a_path(proje
     same, moved = vpq("compare", "1.0.0", "2.0.0", "--json").json["patches"]
     assert (same["state"], moved["state"]) == ("same", "changed")
     assert moved["notes"] == ["vllm/b.py: a change to f is now in g"]
+
+
+def test_a_resolution_that_lacks_a_hunk_is_not_used_where_that_is_needed(upgrade, project, server):
+    logged = ENGINE.replace("return len(self.requests)", "return 0")
+    project.set_series(port=PORT + diff_of("vllm/v1/engine.py", ENGINE, logged))
+    rewritten = {"vllm/envs.py": REWRITTEN}
+    server.publish("3.0.0", files_of("3.0.0") | rewritten | {"vllm/v1/engine.py": logged})
+    server.publish("4.0.0", files_of("4.0.0") | rewritten)
+    upgrade.start(to="3.0.0")
+    upgrade.resolve()
+    assert "the rebase has stopped" in upgrade.start(to="4.0.0").err

@@ -190,3 +190,24 @@ def test_a_patch_on_a_remembered_resolution_is_checked(carry):
     assert "reads self.spare" in carry("rebase", "--take", "patch", "--continue", code=1).err
     carry("rebase", "--abort")
     assert "reads self.spare" in carry("rebase", "1.1.0", code=1).err
+
+
+def test_a_fault_that_the_base_had_in_one_file_does_not_excuse_another(carry):
+    caught = "from vllm.lib import pair\n\ntry:\n    pair()\nexcept TypeError:\n    pair(1)\n"
+    carry.set_series(a=carry.edit("pair()", "pair(x)"), b=diff_of("vllm/mine.py", None, caught))
+    carry.upstream(
+        "LIMIT = 4", "LIMIT = 5", {"vllm/new.py": "from vllm.lib import pair\n\npair()\n"}
+    )
+    assert "error: a.patch" in carry.push(code=1).err
+
+
+def test_upstream_is_not_said_to_have_had_what_a_left_out_patch_defines(carry):
+    supplier = "Optional: yes\n\n" + carry.edit("LIMIT = 4", "LIMIT = 8\nFLAG = True")
+    carry.set_series(a=supplier, b=carry.adding("lib.FLAG"))
+    carry.upstream("LIMIT = 4", "LIMIT = 5")
+    assert "uses FLAG; it needs a.patch" in carry.push(code=1).err
+
+
+def test_check_names_the_patches_that_guards_turn_off(stale):
+    stale.set_order("a.patch", "b.patch #+x")
+    assert "guards turn them off: b.patch" in stale("check").err

@@ -218,3 +218,17 @@ def test_a_move_minds_a_guarded_patch_whose_condition_it_would_change(stacked):
 def test_splitting_an_optional_patch_warns_that_its_parts_stand_alone(stacked):
     stacked.add("both", line(5), line(5, B), header="Optional: yes\n\n")
     assert "without the others" in stacked("split", "both", "--by-file").err
+
+
+def test_a_move_minds_an_optional_patch_that_conflicts_under_a_guard(stacked):
+    stacked.add("first", line(5), header="Optional: yes\n\n", guards="#+g")
+    stacked.files[A] = TABLE
+    stacked.add("other", (A, "V5 = 5", "V5 = None"), header="Optional: yes\n\n")
+    assert "guards [g]" in stacked.refuses("move", "other", "--before", "first")
+
+
+def test_patches_that_are_not_needed_here_still_depend_on_each_other(stacked):
+    header = f'Applies-If: {B} "from a later release"\n\n'
+    stacked.add("first", line(5), header=header)
+    stacked.add("again", AGAIN, header=header)
+    assert "depends on first.patch" in stacked.refuses("move", "again", "--before", "first")

@@ -103,7 +103,7 @@ class Rebase:
             step = self.next_step()
             new = self._carrier.attempt(step, self._listener)
             may_recall = new.outcome.state == CONFLICT and not self._progress.ask_again
-            if may_recall and (known := self._resolutions.recall(step, conflicts_of(new.outcome))):
+            if may_recall and (known := self._resolutions.recall(step, new.outcome)):
                 new = known
                 self._carrier.forget_reviews()
             if new.outcome.state == CONFLICT and not dry_run:
@@ -159,7 +159,9 @@ class Rebase:
 
     def _stop_at(self, step: Step, new: NewPatch) -> Rebased:
         unsettled = tuple(dict.fromkeys(hunk.path for hunk in step.result.conflicts))
-        stop = Stop((), step.patch.name, None, unsettled, (), tuple(conflicts_of(new.outcome)))
+        stop = Stop(
+            (), step.patch.name, None, unsettled, (), tuple(conflicts_of(step, new.outcome))
+        )
         marked = Overlay(step.onto, step.result.changes)
         self._work.stop(self._progress, stop, marked, step.patch.header)
         patches = (*self._progress.done, self._explained(step, new))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from vpq.carry.step import NewPatch, Step
 from vpq.errors import VpqError
-from vpq.report.outcome import APPLIED, Outcome
+from vpq.merge.result import Status
+from vpq.report.outcome import APPLIED, CONFLICT, Outcome
 from vpq.series.order import Listing
 from vpq.series.patchfile import PatchFile
 from vpq.settings import Listener, user_folder
@@ -33,13 +34,13 @@ class Resolutions:
         except (OSError, VpqError) as error:
             self._listener.warn(f"can't remember this resolution: {error}")
 
-    def recall(self, step: Step, conflicts: list[str]) -> NewPatch | None:
+    def recall(self, step: Step, outcome: Outcome) -> NewPatch | None:
         """A resolution counts if all its conflicts are there again, and it passes as a new one."""
-        for text, how in self._resolutions(step, conflicts):
+        for text, how in self._resolutions(step, conflicts_of(step, outcome)):
             with suppress(VpqError):
                 patch = PatchFile(Listing(step.patch.name), encode(text))
-                result, outcome = evaluate_single(patch, step.onto)
-                if outcome.state == APPLIED:
+                result, fit = evaluate_single(patch, step.onto)
+                if fit.state == APPLIED:
                     return step.resolved(patch, result.changes, f"as remembered; at first {how}")
         return None
 
@@ -58,12 +59,21 @@ class Resolutions:
         return user_folder("state") / "resolutions" / _digest(key)
 
 
-def conflicts_of(outcome: Outcome) -> list[str]:
-    """A digest of each thing that stops a patch, whatever its line."""
-    hunks = (hunk for hunk in outcome.hunks if hunk["result"] != APPLIED)
+def conflicts_of(step: Step, outcome: Outcome) -> list[str]:
+    """A digest of each thing that stops a patch, whatever its line.
+
+    A hunk that is there already counts too, since a resolution leaves it out.
+    """
+    hunks = (hunk for hunk in outcome.hunks if hunk["result"] == CONFLICT)
     sides = ([{**s, "line": 0} for s in h["sides"]] or [h["file"], h["reasons"]] for h in hunks)
     findings = ([each["kind"], each["name"]] for each in outcome.findings if each["conflict"])
-    return sorted({*map(_digest, sides), *map(_digest, findings)}) or [_digest(outcome.reason)]
+    causes: list[object] = [*sides, *findings] or [outcome.reason]
+    there = [
+        [h.path, h.number]
+        for h in step.result.hunks
+        if h.present_spans or h.status is Status.PRESENT
+    ]
+    return sorted(set(map(_digest, (*causes, *there))))
 
 
 def _digest(value: object) -> str:

@@ -55,18 +55,16 @@ def _against_base(
         yield from (finding for fault in faults for finding in judged(fault, program, None))
         return
     base, changed = patched_base
-    paths = {fault.path for fault in faults}
-    # Code that has moved to another file had its faults in one of the changed ones.
-    paths |= {
-        path for path in changed if path.endswith(".py") and path not in program.changed_files
-    }
-    wanted = {fault.identity for fault in faults}
+    # Code that has moved to another file had its faults in one of these.
+    left = {p for p in changed if p.endswith(".py") and p not in program.changed_files}
+    paths, wanted = {fault.path for fault in faults} | left, {fault.identity for fault in faults}
     there = faults_in(base, paths, paths if _with_duplicates(faults) else ())
     alike = (fault for fault in there if fault.identity in wanted)
     # An override that differs from its base is a fault only if some caller there minds.
-    old = {f.identity for f in alike if f.kind is not Kind.OVERRIDE or any(judged(f, base, None))}
+    old = [f for f in alike if f.kind is not Kind.OVERRIDE or any(judged(f, base, None))]
     for fault in faults:
-        is_new = fault.identity not in old
+        same = (f for f in old if f.identity == fault.identity and f.path in {fault.path, *left})
+        is_new = not any(fault.is_doubtful or not each.is_doubtful for each in same)
         for finding in judged(fault, program, base if is_new else None):
             yield finding._replace(is_new=is_new)
 

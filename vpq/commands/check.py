@@ -11,7 +11,7 @@ from vpq.check.examine import PatchedBase, examine
 from vpq.check.finding import Finding
 from vpq.check.program import Program
 from vpq.check.ty import CheckerFailed
-from vpq.errors import InputError, Refusal, VpqError
+from vpq.errors import InputError, Refusal, VpqError, some
 from vpq.report.outcome import Outcome, is_settled
 from vpq.report.report import JSON_FORMAT, outcome_json
 from vpq.series.choose import series_root, with_lower
@@ -63,6 +63,8 @@ def check_series(settings: Settings, to: str | None, base: str | None) -> Checke
         base = written_for(settings, series, series.version, None) if is_noted else series.version
     change = version_change(settings, version, base)
     patches = series.enabled(settings.guards())
+    if off := [patch.name for patch in series.patches if patch not in patches]:
+        settings.listener.warn(f"not checked, since guards turn them off: {some(off)}")
     try:
         earlier = change.open_base()
     except VpqError as error:

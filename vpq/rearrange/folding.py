@@ -32,8 +32,8 @@ def folded(levels: Sequence[Level], name: str, into: str) -> list[Level]:
     lower, upper = result[at : at + 2]
     for level in (lower, upper):
         if level.outcome.state != APPLIED:
-            cause = f"{level.name} is {level.outcome.state} here, so it can't be folded"
-            raise Refusal(cause, "`vpq status` says why")
+            cause = f"{level.name} can't be folded, since its state here is {level.outcome.state}"
+            raise Refusal(cause, "fold it on a release that it fits", details=level.outcome.notes)
     before, after = {**upper.before, **lower.before}, {**lower.after, **upper.after}
     if all(is_same_file(before[path], after[path]) for path in after):
         raise Refusal(f"{upper.name} undoes all of {lower.name}", "`vpq delete` removes a patch")

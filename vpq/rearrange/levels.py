@@ -9,7 +9,7 @@ from vpq.diff.render import render_patch
 from vpq.diff.stat import with_true_diffstat
 from vpq.errors import Refusal
 from vpq.rearrange.swap import second_change_alone
-from vpq.report.outcome import APPLIED, CONFLICT, Outcome
+from vpq.report.outcome import APPLIED, CONFLICT, NOT_NEEDED, Outcome
 from vpq.series.patchfile import PatchFile, compressed_as_named
 from vpq.source import Files, Overlay, Source
 from vpq.stack.evaluate import Rules, evaluate
@@ -58,7 +58,7 @@ def levels_of(patches: Sequence[PatchFile], source: Source, rules: Rules) -> lis
         entry = stack.entries[-1]
         before, after = ({p: side.read(p) for p in entry.changes} for side in (below, stack.top))
         level = Level(patch, entry.outcome, patch.header, before, after)
-        if entry.outcome.state == APPLIED:
+        if entry.outcome.state in (APPLIED, NOT_NEEDED):
             selection = select(patch, below)
             level = level._replace(diffs=selection.patch.files, left_out=selection.left_out)
         levels.append(level)
@@ -76,7 +76,9 @@ def reordered(levels: Sequence[Level], names: Sequence[str]) -> list[Level]:
 
 
 def _swapped(lower: Level, upper: Level) -> tuple[Level, Level]:
-    for one, other in product(lower.left_out, upper.left_out):
+    is_unplaced = NOT_NEEDED in (lower.outcome.state, upper.outcome.state)
+    unplaced = ((*each.left_out, *(each.diffs if is_unplaced else ())) for each in (lower, upper))
+    for one, other in product(*unplaced):
         if one.path in other.paths and _share_lines(one, other):
             raise Dependent(upper.name, lower.name, one.path)
     for path in sorted(lower.paths & upper.paths):
@@ -93,7 +95,7 @@ def _swapped(lower: Level, upper: Level) -> tuple[Level, Level]:
 
 
 def _share_lines(lower: FileDiff, upper: FileDiff) -> bool:
-    """Of a file that this source lacks, such as a test, there is only the diffs' text to go by."""
+    """The diffs' text is all that there is of a test, or of a patch that is not needed here."""
 
     def lines(diff: FileDiff, *tags: str) -> set[str]:
         return {t for hunk in diff.hunks for tag, t in hunk.lines if tag in tags and t.strip()}

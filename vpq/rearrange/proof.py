@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from vpq.errors import Refusal, VpqError, some
-from vpq.report.outcome import APPLIED, CONFLICT
+from vpq.report.outcome import APPLIED, CONFLICT, is_settled
 from vpq.series.order import Guards, guard_sets_near
 from vpq.series.patchfile import PatchFile
 from vpq.source import Source
@@ -40,7 +40,8 @@ class Proof(NamedTuple):
         warnings = []
         for guards, when in self._labelled_guard_sets(active):
             then = self._pushed(self.listed, guards)
-            if _failed(then).isdisjoint(self.named):
+            # A series that can't be pushed has no result to keep.
+            if all(is_settled(each) for each in then.outcomes if each.name in self.named):
                 wanted = then if self.wanted is self.listed else self._pushed(self.wanted, guards)
                 now = self._pushed(new, guards)
                 self._compare(_failed(then), wanted, now, when)

@@ -61,7 +61,7 @@ class Review:
         except (CheckerFailed, VpqError) as error:
             message = f"the patched code is not checked: {getattr(error, 'cause', error)}"
             return [Finding(Kind.UNCHECKED, "", "", (), message, patch=first)]
-        found = [each._replace(needs=missing.get((each.patch, each.name))) for each in found]
+        found = [_with_need(each, missing) for each in found]
         return [
             each._replace(is_conflict=self._is_conflict(each))
             for each in found
@@ -98,6 +98,13 @@ class Review:
     def _is_conflict(self, finding: Finding) -> bool:
         is_new = self._change.is_foreign if finding.is_new is None else finding.is_new
         return finding.is_certain and (is_new or finding.needs is not None)
+
+
+def _with_need(finding: Finding, missing: MissingNames) -> Finding:
+    needs = missing.get((finding.patch, finding.name))
+    # The patched base had the name from that patch, so upstream must not be said to have had it.
+    message = f"uses {finding.name}" if needs and finding.is_new else finding.message
+    return finding._replace(needs=needs, message=message)
 
 
 def _is_unchecked(finding: Finding) -> bool:
