@@ -211,3 +211,12 @@ def test_upstream_is_not_said_to_have_had_what_a_left_out_patch_defines(carry):
 def test_check_names_the_patches_that_guards_turn_off(stale):
     stale.set_order("a.patch", "b.patch #+x")
     assert "guards turn them off: b.patch" in stale("check").err
+
+
+def test_wheel_finds_a_new_subclass_that_lacks_the_patchs_abstract_method(carry):
+    abstract = "    @abc.abstractmethod\n    def grow(self): ...\n\n    def shrink("
+    grown = carry.edit("    def step(", "    def grow(self): ...\n\n    def step(")
+    carry.set_series(a=carry.edit("    def shrink(", abstract) + grown)
+    fresh = "from vllm.lib import Pool\n\n\nclass Fresh(Pool):\n    pass\n"
+    carry.upstream("LIMIT = 4", "LIMIT = 5", {"vllm/fresh.py": fresh})
+    assert "lacks the abstract grow" in carry("wheel", "1.1.0", *FROM, code=1).err

@@ -56,7 +56,7 @@ def _against_base(
         return
     base, changed = patched_base
     # Code that has moved to another file had its faults in one of these.
-    left = {p for p in changed if p.endswith(".py") and p not in program.changed_files}
+    left = {p for p in changed if p.endswith(".py") and p not in program.changes}
     paths, wanted = {fault.path for fault in faults} | left, {fault.identity for fault in faults}
     there = faults_in(base, paths, paths if _with_duplicates(faults) else ())
     alike = (fault for fault in there if fault.identity in wanted)

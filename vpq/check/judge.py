@@ -102,7 +102,7 @@ def _a_subclass_has(owners: list[str], name: str, program: Program) -> bool:
 
 def _abstract(fault: Fault, program: Program, base: Program | None) -> Iterator[tuple[str, bool]]:
     # A class that is new in the patch may be abstract by design.
-    if not base or (fault.path in program.changed_files and not base.classes(fault.name)):
+    if not base or (fault.path in program.changes and not base.classes(fault.name)):
         return
     # ty also counts a protocol's empty methods, which don't stop Python from making an object.
     lineage = program.lineage(program.classes(fault.name))

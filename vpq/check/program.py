@@ -43,24 +43,28 @@ class Program:
 
     @cached_property
     def folder(self) -> Path | None:
-        """A folder that holds the package, but for the `changed_files`."""
+        """A folder that holds the package, but for the `loose_files`."""
         return self.source.flattened()[0].folder()
 
     @cached_property
-    def changed_files(self) -> Files:
-        """With no folder, these are all of its files."""
+    def changes(self) -> Files:
+        return self.source.flattened()[1]
+
+    @cached_property
+    def loose_files(self) -> Files:
+        """The changes, and with no folder all the other files too."""
         source, above = self.source.flattened()
         paths = () if self.folder else source.python_files()
         return {**{path: source.read(path) for path in paths}, **above}
 
     @cached_property
     def texts(self) -> dict[str, bytes]:
-        changes = {path: file for path, file in self.changed_files.items() if path.endswith(".py")}
+        changes = {path: file for path, file in self.loose_files.items() if path.endswith(".py")}
         kept = {path: text for path, text in self._on_disk().items() if path not in changes}
         return kept | {path: file.data for path, file in changes.items() if file}
 
     def text(self, path: str) -> bytes:
-        file = self.changed_files[path] if path in self.changed_files else self.source.read(path)
+        file = self.loose_files[path] if path in self.loose_files else self.source.read(path)
         return file.data if file else b""
 
     def module(self, path: str) -> ast.Module | None:
@@ -68,14 +72,14 @@ class Program:
 
     def signature_at(self, place: tuple[str, int] | None) -> Signature | None:
         path, line = place or ("", 0)
-        is_own = path in self.changed_files or self.package.contains(path)
+        is_own = path in self.loose_files or self.package.contains(path)
         function = function_at(self.module(path), line) if is_own else None
         return Signature.of(function) if function else None
 
     def path_of(self, module: str) -> str | None:
         stem = module.replace(".", "/")
         paths = (f"{stem}.py", f"{stem}/__init__.py")
-        own = (p for p in paths if p in self.changed_files or self.package.contains(p))
+        own = (p for p in paths if p in self.loose_files or self.package.contains(p))
         return next(filter(self.source.exists, own), None)
 
     def files_with(self, name: str, pattern: str = r"\b{}\b") -> Iterator[str]:

@@ -83,7 +83,7 @@ def _run(
 
 def _files_to_write(program: Program, texts: Mapping[str, bytes]) -> dict[str, bytes | None]:
     """The changed files, and those that ty has to see otherwise than they are."""
-    changes = program.changed_files
+    changes = program.loose_files
     files = {path: file and file.data for path, file in changes.items() if path.endswith(".py")}
     files |= {p: text for p, text in program.texts.items() if text != _as_utf8(text)}
     # What silences a type checker prevents no crash. Each edit keeps the columns as they are.
