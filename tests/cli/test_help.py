@@ -24,6 +24,10 @@ def test_each_command_has_an_example(vpq, name):
     assert name in vpq("--help").out.partition("Use a series")[2].split()
 
 
+def test_no_summary_is_cut_short(vpq):
+    assert "..." not in vpq("--help").out.partition("Use a series")[2]
+
+
 def test_the_reference_is_current():
     written = (REPO / "docs/commands.md").read_text()
     assert run(sys.executable, REPO / "scripts/reference.py") == written

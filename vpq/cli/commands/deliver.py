@@ -47,7 +47,7 @@ def prebuild_command(
 def wheel_command(
     settings: Settings, source: str, output: str, local: str | None, fit: FitOptions, as_json: bool
 ) -> None:
-    """Write a wheel with the series applied, with no compile, and print its path."""
+    """Write a patched wheel, with no compile, and print its path."""
     with _failure_as_json(as_json):
         report, path = build_wheel(settings, source, output, fit, local)
     _show(report, "wheel", str(path), as_json)
