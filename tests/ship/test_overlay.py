@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import vpq
 from tests.support.cli import VPQ
 from tests.support.trees import ENVS, PORT, Project, replace_in
 from vpq.settings import Settings
@@ -65,6 +66,16 @@ def test_a_damaged_overlay_is_built_again(port, damage):
     assert port() == "9000"
     damage(*overlays())
     assert port() == "9000"
+
+
+def test_other_code_of_the_same_version_builds_its_own_overlay(port, project):
+    assert port() == "9000"
+    upgraded = project.root / "upgraded"
+    shutil.copytree(Path(vpq.__file__).parent, upgraded / "vpq")
+    with open(upgraded / "vpq/ship/overlay_site.py", "a") as hook:
+        hook.write("\nprint('a newer hook')\n")
+    search_path = {"PYTHONPATH": f"{upgraded}{os.pathsep}{project.tree}"}
+    assert project("run", "--", *SHOW, env=search_path).out == "a newer hook\n9000\n"
 
 
 def test_a_second_start_reuses_its_notes(port):

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vpq import __version__
 from vpq.errors import Refusal, some
+from vpq.own_code import code_digest
 from vpq.package.vllm import VLLM
 from vpq.process import with_path_entry
 from vpq.report.outcome import CONFLICT, DISABLED, Outcome
@@ -114,7 +114,7 @@ def _key(part: _Part) -> object:
     patches = [(p.listing, digest(p.data)) for p in series.enabled(store.guards)[:height]]
     pushed = [(entry.name, digest(entry.data)) for entry in store.stack.entries]
     tree = (store.tree.root, store.tree.package.roots, store.version, stamp_of(store.tree))
-    return __version__, tree, series.is_foreign, fit, patches, pushed
+    return code_digest(), tree, series.is_foreign, fit, patches, pushed
 
 
 def _recall(memo: Path) -> _Prepared | None:

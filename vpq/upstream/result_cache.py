@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from vpq import __version__
+from vpq.own_code import code_digest
 from vpq.source import Memo
 from vpq.text import digest, encode
 from vpq.tree.disk import discard_unused
@@ -57,11 +57,8 @@ class _Values(pickle.Unpickler):
 
 @cache
 def _code_identity() -> str:
-    """Two installs from git can have one version and other code, so the code itself counts."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     origins = (
         spec.origin for spec in map(find_spec, _LIBRARIES_IN_RESULTS) if spec and spec.origin
     )
     judges = [(origin, os.stat(origin).st_ctime_ns) for origin in origins if os.path.exists(origin)]
-    about = encode(f"{__version__} {sys.version} {judges}")
-    return digest(b"".join([about, *(path.read_bytes() for path in sources)]))
+    return digest(encode(f"{code_digest()} {sys.version} {judges}"))
