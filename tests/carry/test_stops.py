@@ -156,6 +156,17 @@ def test_a_resolver_is_checked_as_a_person_is(upgrade, project, code, said):
     assert not (upgrade.root / "2.0.0").exists()
 
 
+@pytest.mark.parametrize("option", ["--continue", "--skip"])
+def test_a_resolver_may_take_a_side_but_not_move_on(upgrade, vpq, option):
+    rebase = f"{sys.executable} -m vpq rebase"
+    command = f"{rebase} --take patch; {rebase} {option}; exit 0"
+    where = ("--from", "1.0.0", "--base", upgrade.project.tree)
+    result = vpq("rebase", upgrade.new, *where, "--resolver", command, "--json", process=True)
+    assert "a resolver can't move the rebase on" in result.err
+    assert result.json["patches"][0]["reason"] == "by the resolver"
+    assert "+PORT = 9000" in upgrade.patch()
+
+
 def test_a_resolution_is_remembered(upgrade, project):
     upgrade.start()
     upgrade.resolve()

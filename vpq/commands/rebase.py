@@ -20,6 +20,9 @@ from vpq.settings import BUNDLED, Settings
 from vpq.tree.transaction import claim
 from vpq.versions import is_version, ordered, public
 
+# Set for a resolver alone.
+WORK_TREE_VARIABLE = "VPQ_WORK_TREE"
+
 
 class RebaseOptions(NamedTuple):
     dry_run: bool = False
@@ -63,6 +66,12 @@ def start(settings: Settings, to: str | None, options: RebaseOptions) -> Rebased
 
 def resume(settings: Settings, skip: bool, options: RebaseOptions) -> Rebased:
     with opened(settings) as (work, settings):
+        # The rebase that waits for the resolver would take the next stop for this one.
+        if os.environ.get(WORK_TREE_VARIABLE) == str(work.tree):
+            cause = (
+                f"a resolver can't move the rebase on, and {WORK_TREE_VARIABLE} says this is one"
+            )
+            raise InputError(cause, "exit with 0, and the rebase that started it goes on")
         progress = with_options(in_progress(work), options)
         rebase = Rebase(settings, work, progress, options.checks)
         if progress.stop is None:

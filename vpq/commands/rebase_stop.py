@@ -10,6 +10,7 @@ from pathlib import Path
 from vpq.carry.rebase import Rebase, Rebased
 from vpq.carry.workdir import Progress, Stop, WorkDir
 from vpq.commands.rebase import (
+    WORK_TREE_VARIABLE,
     RebaseOptions,
     has_stopped,
     in_progress,
@@ -103,7 +104,7 @@ def _hand_over(
             shell=True,
             input=json.dumps(result.as_json(), indent=2).encode(),
             stdout=2,
-            env=os.environ | {"VPQ_WORK_TREE": str(tree)},
+            env=os.environ | {WORK_TREE_VARIABLE: str(tree)},
         )
         if done.returncode:
             settings.listener.warn(f"the resolver failed with exit code {done.returncode}")
