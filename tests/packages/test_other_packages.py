@@ -31,6 +31,20 @@ def test_every_package_is_pushed_verified_and_popped(image):
     assert contents(image.site) == before
 
 
+def test_verify_names_every_package_that_fails(image):
+    image.add_series()
+    expected = """\
+error: 2 packages fail
+  vLLM: the tree is not fully and exactly patched
+    port.patch: unapplied
+  fastattn-python: the tree is not fully and exactly patched
+    tile.patch: unapplied
+hint: `vpq push -a` brings it in line
+hint: give --package fastattn-python to the commands that work on one patch
+"""
+    assert image("verify", code=1).err == expected
+
+
 def test_verify_covers_them_all_with_no_series_at_hand(image):
     image.add_series()
     mark = image("prebuild").out.strip()

@@ -27,16 +27,33 @@ _NEXT_STEPS = {
 def verify(settings: Settings, expect: str | None = None) -> Report:
     with open_stores(settings) as stores:
         report = combined(list(map(status_of, stores)))
-        for store, part in zip(stores, report.parts, strict=True):
-            for failure in _failures(store, part):
-                cause = f"{part.title}: {failure.cause}" if report.packages else failure.cause
-                option = f"give --package {part.package} to the commands that work on one patch"
-                hints = (*failure.hints, *[option] * (part.package != VLLM.distribution))
-                raise Failure(report, cause, *hints, details=failure.details)
+        parts = zip(stores, report.parts, strict=True)
+        firsts = (_first_failure(store, part, bool(report.packages)) for store, part in parts)
+        if failures := list(filter(None, firsts)):
+            raise _as_one(report, failures)
     if expect is not None and report.fingerprint != expect:
         cause = f"the fingerprint is {report.fingerprint}, not {expect or 'empty'}"
         raise Failure(report, cause, "compare `vpq status` here and where that one came from")
     return report
+
+
+def _first_failure(store: Store, report: Report, is_named: bool) -> Failure | None:
+    for failure in _failures(store, report):
+        cause = f"{report.title}: {failure.cause}" if is_named else failure.cause
+        option = f"give --package {report.package} to the commands that work on one patch"
+        hints = (*failure.hints, *[option] * (report.package != VLLM.distribution))
+        return Failure(report, cause, *hints, details=failure.details)
+    return None
+
+
+def _as_one(report: Report, failures: list[Failure]) -> Failure:
+    hints = dict.fromkeys(hint for each in failures for hint in each.hints)
+    if len(failures) == 1:
+        return Failure(report, failures[0].cause, *hints, details=failures[0].details)
+    lines: list[str] = []
+    for failure in failures:
+        lines += (failure.cause, *(f"  {line}" for line in failure.details))
+    return Failure(report, f"{len(failures)} packages fail", *hints, details=lines)
 
 
 def _failures(store: Store, report: Report) -> Iterator[Failure]:
