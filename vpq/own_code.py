@@ -9,6 +9,7 @@ from vpq.text import digest
 @cache
 def code_digest() -> str:
     """Two installs from git can have one version and other code, so the code itself counts."""
+    # Every start of `run` pays for this, and `Path.rglob` takes twice as long.
     sources = []
     for folder, inner, names in os.walk(os.path.dirname(__file__)):
         inner[:] = sorted(name for name in inner if name != "__pycache__")

@@ -38,15 +38,16 @@ def verify(settings: Settings, expect: str | None = None) -> Report:
 
 
 def _first_failure(store: Store, report: Report, is_named: bool) -> Failure | None:
-    for failure in _failures(store, report):
-        cause = f"{report.title}: {failure.cause}" if is_named else failure.cause
-        option = f"give --package {report.package} to the commands that work on one patch"
-        hints = (*failure.hints, *[option] * (report.package != VLLM.distribution))
-        return Failure(report, cause, *hints, details=failure.details)
-    return None
+    if (failure := next(_failures(store, report), None)) is None:
+        return None
+    cause = f"{report.title}: {failure.cause}" if is_named else failure.cause
+    option = f"give --package {report.package} to the commands that work on one patch"
+    hints = (*failure.hints, *[option] * (report.package != VLLM.distribution))
+    return Failure(report, cause, *hints, details=failure.details)
 
 
 def _as_one(report: Report, failures: list[Failure]) -> Failure:
+    """It carries the report on all packages, even if only one of them fails."""
     hints = dict.fromkeys(hint for each in failures for hint in each.hints)
     if len(failures) == 1:
         return Failure(report, failures[0].cause, *hints, details=failures[0].details)
